@@ -1,0 +1,10 @@
+packages:
+  - packages/*
+  - apps/*
+
+linkWorkspacePackages: true
+
+allowBuilds:
+  better-sqlite3: true
+  pnpm: true
+  esbuild: false
