@@ -1,1 +1,1 @@
-export {};
+export { MemorySaver } from "./memory-saver.ts";

@@ -1,4 +1,12 @@
-export { MAX_ID_LENGTH, MAX_RECORD_LENGTH } from "./limits.ts";
+export * from "./adapter/fencing.ts";
+export * from "./adapter/group-commit.ts";
+export * from "./adapter/metadata.ts";
+export * from "./adapter/paging.ts";
+export * from "./adapter/request-checks.ts";
+export * from "./adapter/subscribers.ts";
+export * from "./adapter/text-encoding.ts";
+export * from "./adapter/thread-state.ts";
+export { MAX_ID_LENGTH, MAX_METADATA_DEPTH, MAX_RECORD_LENGTH } from "./limits.ts";
 export { isPerdureError, PerdureError } from "./perdure-error.ts";
 export type { Saver, TransactionalSaver } from "./saver.ts";
 export { isTransient, SaverError, type SaverErrorCode } from "./saver-error.ts";

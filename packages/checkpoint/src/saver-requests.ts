@@ -56,7 +56,10 @@ export type ClaimResult =
 
 /** Gives a lease up. */
 export interface Release {
-  /** The mail counter that the holder has dealt with. Only mail beyond it makes the thread due. */
+  /**
+   * The mail counter that the holder has dealt with. Only mail beyond it makes the thread due. A count beyond
+   * the thread's own is taken as the thread's own.
+   */
   readonly mailSeen: number;
 }
 
@@ -108,7 +111,7 @@ export interface ReadRequest {
   readonly from?: number | "snapshot" | undefined;
   /** By default `"forward"`. */
   readonly direction?: Direction | undefined;
-  /** The most records to return. 0 reads the header alone. */
+  /** The most records to return. 0 reads the header alone. Any `limit` may be `Infinity`. */
   readonly limit: number;
 }
 
@@ -138,10 +141,12 @@ export interface ListRequest {
   readonly version?: number | undefined;
   /** Each of these keys has an equal value. The order of an object's keys does not count. */
   readonly metadata?: ThreadMetadata | undefined;
+  /** Only threads whose `updatedAt` is less than this. */
   readonly updatedBefore?: number | undefined;
   /**
    * Only threads that need a worker now: the lease has lapsed, or nobody holds it and either the wake time
-   * has passed or there is mail beyond `mailSeen`. They come longest due first, whatever `orderBy` says.
+   * has passed or there is mail beyond `mailSeen`. They come longest due first, whatever `orderBy` and
+   * `direction` say.
    */
   readonly due?: true | undefined;
   /** By default `"createdAt"`. Ties have a fixed order. */

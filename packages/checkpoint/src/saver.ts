@@ -29,13 +29,15 @@ import type { ThreadHeader } from "./thread-header.ts";
  * metadata may hold any text, NUL and lone surrogates included.
  *
  * **The saver owes** that each call is atomic, is durable once it resolves, stores all text exactly, and
- * fails by rejecting with a `SaverError`. One thread's refusal or bad request fails no other's call.
+ * fails by rejecting with a `SaverError`. One thread's refusal or bad request fails no other's call. Only what
+ * `claim`, `renew` and `publish` write need not outlive a power cut: it may be lost, together with a thread that
+ * has nothing but a claim, until the next durable write.
  */
 export interface Saver {
   /**
    * Takes the thread's lease if it is free or has lapsed by the store's clock, creating the thread if need
    * be, and returns what is needed to continue it. A repeat under the holder's token gets the lease again,
-   * with the same `takeover`.
+   * with the same `takeover`. A lease has lapsed from the millisecond of `leaseExpiresAt` on.
    */
   claim(request: ClaimRequest): Promise<ClaimResult>;
 
