@@ -1,1 +1,1 @@
-export {};
+export { SqliteSaver, type SqliteSaverOptions } from "./sqlite-saver.ts";
