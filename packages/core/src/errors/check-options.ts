@@ -1,0 +1,60 @@
+import { GraphError } from "./graph-error.ts";
+import { describe, quote, suggest } from "./wording.ts";
+
+/** What an option accepts, besides `undefined`: a test, and the words for it. */
+export type OptionRule = readonly [accepts: (value: unknown) => boolean, expected: string];
+
+/** A rule for every option of `Options`, so that the compiler keeps the two in step. */
+export type OptionRules<Options> = { readonly [Name in keyof Options]-?: OptionRule };
+
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+export const isTextList = (value: unknown): value is string[] =>
+  Array.isArray(value) && value.every((item) => typeof item === "string");
+
+export const ANYTHING: OptionRule = [() => true, "anything"];
+export const BOOLEAN: OptionRule = [(value) => typeof value === "boolean", "true or false"];
+export const TEXT: OptionRule = [(value) => typeof value === "string", "a string"];
+export const TEXT_LIST: OptionRule = [isTextList, "a list of strings"];
+export const FUNCTION: OptionRule = [(value) => typeof value === "function", "a function"];
+export const RECORD: OptionRule = [isRecord, "an object"];
+export const COUNT: OptionRule = [
+  (value) => (Number.isInteger(value) || value === Infinity) && (value as number) >= 1,
+  "a whole number, 1 or more",
+];
+/** Timers overflow above this. */
+export const MILLISECONDS: OptionRule = [
+  (value) => typeof value === "number" && value > 0 && value < 2 ** 31,
+  "a number of milliseconds, above 0 and below 2³¹",
+];
+
+/** Refuses an unknown option or a value of the wrong kind. `owner` is what takes them, such as `compile()`. */
+export function checkOptions(
+  owner: string,
+  options: unknown,
+  rules: Readonly<Record<string, OptionRule>>,
+  required: readonly string[] = [],
+): void {
+  if (!isRecord(options)) {
+    throw new GraphError("INVALID_OPTION", `${owner} takes an object of options, not ${describe(options)}.`);
+  }
+  for (const name of Object.keys(options)) {
+    if (!Object.hasOwn(rules, name)) {
+      throw new GraphError(
+        "INVALID_OPTION",
+        `${owner} has no option ${quote(name)}. ${suggest(name, Object.keys(rules))}`,
+      );
+    }
+    if (options[name] !== undefined) checkOption(owner, name, options[name], rules[name] as OptionRule);
+  }
+  for (const name of required) checkOption(owner, name, options[name], rules[name] as OptionRule);
+}
+
+function checkOption(owner: string, name: string, value: unknown, [accepts, expected]: OptionRule): void {
+  if (accepts(value)) return;
+  throw new GraphError(
+    "INVALID_OPTION",
+    `The option ${quote(name)} of ${owner} must be ${expected}, not ${describe(value)}.`,
+  );
+}

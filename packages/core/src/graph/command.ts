@@ -1,0 +1,48 @@
+import { ANYTHING, checkOptions, type OptionRules, TEXT } from "../errors/check-options.ts";
+import type { Send } from "./send.ts";
+
+/** What a `Command` can carry. */
+export interface CommandParams<Resume = unknown, Update = unknown, Node extends string = string> {
+  /** Writes to the state: an update, or a list of `[key, value]` pairs. */
+  readonly update?: Update | readonly (readonly [string, unknown])[] | undefined;
+  /** What runs next, besides what the node's edges lead to. */
+  readonly goto?: Node | Send<Node> | readonly (Node | Send<Node>)[] | undefined;
+  /** As input to a paused thread: the answer to its question, or an object of answers by interrupt id. */
+  readonly resume?: Resume | undefined;
+  /** Who gave the answer. Stored with it. */
+  readonly answeredBy?: string | undefined;
+}
+
+const RULES: OptionRules<CommandParams> = {
+  update: ANYTHING,
+  goto: ANYTHING,
+  resume: ANYTHING,
+  answeredBy: TEXT,
+};
+
+/**
+ * Returned by a node, updates the state and picks what runs next. Given as input, resumes or steers a thread.
+ *
+ * @example
+ * return new Command({ update: { approved: true }, goto: "pay" });
+ * await graph.invoke(new Command({ resume: "yes" }), config);
+ */
+export class Command<Resume = unknown, Update = never, Node extends string = string> {
+  readonly update: Update | readonly (readonly [string, unknown])[] | undefined;
+  readonly goto: readonly (Node | Send<Node>)[];
+  readonly resume: Resume | undefined;
+  readonly answeredBy: string | undefined;
+
+  constructor(params: CommandParams<Resume, Update, Node>) {
+    checkOptions("Command", params, RULES);
+    const { goto } = params;
+    this.update = params.update;
+    this.goto = goto === undefined || goto === null ? [] : Array.isArray(goto) ? goto : [goto as Node];
+    this.resume = params.resume;
+    this.answeredBy = params.answeredBy;
+  }
+}
+
+export function isCommand(value: unknown): value is Command<unknown, unknown> {
+  return value instanceof Command;
+}

@@ -1,0 +1,31 @@
+import type { Saver } from "@perdure/checkpoint";
+import { LeaseKeeper } from "./lease-keeper.ts";
+import { StateCache } from "./state-cache.ts";
+import type { WaitingRoom } from "./waiting-room.ts";
+
+/** What all the runs of this process that use one saver share. */
+export class SaverState {
+  readonly saver: Saver;
+  readonly cache: StateCache = new StateCache();
+  /** For the threads that someone is waiting for. */
+  readonly rooms: Map<string, WaitingRoom> = new Map();
+  private readonly keepers = new Map<number, LeaseKeeper>();
+
+  constructor(saver: Saver) {
+    this.saver = saver;
+  }
+
+  keeperOf(leaseMs: number): LeaseKeeper {
+    const keeper = this.keepers.get(leaseMs) ?? new LeaseKeeper(this.saver, leaseMs);
+    this.keepers.set(leaseMs, keeper);
+    return keeper;
+  }
+}
+
+const states = new WeakMap<Saver, SaverState>();
+
+export function stateOfSaver(saver: Saver): SaverState {
+  const state = states.get(saver) ?? new SaverState(saver);
+  states.set(saver, state);
+  return state;
+}
