@@ -1,1 +1,3 @@
-export {};
+export { describeSaver, describeTransactionalSaver } from "./describe-saver.ts";
+export type { SaverFixture, TransactionalSaverFixture } from "./fixture.ts";
+export { Writer } from "./writer.ts";

@@ -58,7 +58,7 @@ function diagnose(code: string, file: string, message: string): [SaverErrorCode,
   if (code.startsWith("SQLITE_READONLY")) {
     return [
       "STORAGE_FAILED",
-      "is read-only. Give this process write access to the file and its folder, and open it without `readonly`.",
+      "is read-only. Give this process write access to the file and its folder, then open it again for writing.",
     ];
   }
   if (!existsSync(dirname(file))) {
