@@ -1,10 +1,16 @@
 import { ANYTHING, checkOptions, type OptionRules, TEXT } from "../errors/check-options.ts";
 import type { Send } from "./send.ts";
 
+/** An update as `[key, value]` pairs, in which a key may come more than once. */
+export type UpdatePairs = readonly (readonly [string, unknown])[];
+
+/** A command whose update, in either form, fits `Update`. */
+export type CommandFor<Update> = Command<unknown, Update | UpdatePairs>;
+
 /** What a `Command` can carry. */
 export interface CommandParams<Resume = unknown, Update = unknown, Node extends string = string> {
   /** Writes to the state: an update, or a list of `[key, value]` pairs. */
-  readonly update?: Update | readonly (readonly [string, unknown])[] | undefined;
+  readonly update?: Update | UpdatePairs | undefined;
   /** What runs next, besides what the node's edges lead to. */
   readonly goto?: Node | Send<Node> | readonly (Node | Send<Node>)[] | undefined;
   /** As input to a paused thread: the answer to its question, or an object of answers by interrupt id. */
@@ -28,7 +34,7 @@ const RULES: OptionRules<CommandParams> = {
  * await graph.invoke(new Command({ resume: "yes" }), config);
  */
 export class Command<Resume = unknown, Update = never, Node extends string = string> {
-  readonly update: Update | readonly (readonly [string, unknown])[] | undefined;
+  readonly update: Update | UpdatePairs | undefined;
   readonly goto: readonly (Node | Send<Node>)[];
   readonly resume: Resume | undefined;
   readonly answeredBy: string | undefined;

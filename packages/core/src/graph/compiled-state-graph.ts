@@ -7,7 +7,7 @@ import { GraphError } from "../errors/graph-error.ts";
 import { readHistory, readState } from "../history/read-history.ts";
 import type { StateSnapshot } from "../history/state-snapshot.ts";
 import { collectChunks, type GraphStream, openStream } from "../stream/graph-stream.ts";
-import type { Command } from "./command.ts";
+import type { CommandFor } from "./command.ts";
 import type { INTERRUPT } from "./constants.ts";
 
 /** Present when the run paused: its questions, or an empty list at a breakpoint. */
@@ -62,7 +62,7 @@ export class CompiledStateGraph<
    * `streamMode` other than `"values"`, it resolves with that stream's chunks instead.
    */
   invoke<const Mode extends StreamMode | readonly StreamMode[] = "values">(
-    input: Input | Command<unknown, Update> | null,
+    input: Input | CommandFor<Update> | null,
     config?: RunConfig<Context, Node> & { readonly streamMode?: Mode },
   ): Promise<
     Mode extends "values" ? Output & WithInterrupts : StreamChunk<Mode, StreamPayloads<State, Update, Node>>[]
@@ -77,7 +77,7 @@ export class CompiledStateGraph<
    * when the run has been accepted.
    */
   stream<const Mode extends StreamMode | readonly StreamMode[] = "updates">(
-    input: Input | Command<unknown, Update> | null,
+    input: Input | CommandFor<Update> | null,
     config?: RunConfig<Context, Node> & { readonly streamMode?: Mode },
   ): Promise<GraphStream<StreamChunk<Mode, StreamPayloads<State, Update, Node>>>>;
   stream(input: unknown, config: RunConfig = {}): Promise<GraphStream<unknown>> {

@@ -2,7 +2,7 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Runtime } from "../engine/runtime.ts";
 import type { AnnotationSpec, StateType, UpdateType } from "../state/annotation.ts";
 import type { StateDefinition } from "../state/channel.ts";
-import type { Command } from "./command.ts";
+import type { Command, CommandFor } from "./command.ts";
 import type { END } from "./constants.ts";
 import type { Send } from "./send.ts";
 
@@ -47,8 +47,8 @@ type Awaitable<Value> = Value | PromiseLike<Value>;
 /** What a node may return. */
 export type NodeResult<Update> =
   | Update
-  | Command<unknown, Update>
-  | readonly (Update | Command<unknown, Update>)[]
+  | CommandFor<Update>
+  | readonly (Update | CommandFor<Update>)[]
   | null
   | undefined
   // biome-ignore lint/suspicious/noConfusingVoidType: a node may be a function that returns nothing

@@ -40,6 +40,7 @@ export interface GraphOptions<Input, Output, Context> {
 }
 
 type Action<State, Update, Context> = (state: State, runtime: Runtime<Context>) => AnyResult<Update>;
+type NodeEntry<Code> = readonly [name: string, action: Code, options?: NodeOptions<StateDefinitionInit>];
 type ResultOf<Code> = Code extends (...args: never) => infer Result ? Result : never;
 
 /**
@@ -99,13 +100,11 @@ export class StateGraph<
     nodes: Nodes & NoInfer<OnlyKeysOf<Update, ResultOf<Nodes[keyof Nodes]>>>,
   ): StateGraph<Definition, Node | (keyof Nodes & string), Input, Output, Context, Update>;
   /** Adds several nodes, as `[name, action, options]`. */
-  addNode<Name extends string>(
-    nodes: readonly (readonly [
-      Name,
-      Action<StateOf<Definition>, Update, ContextOf<Context>>,
-      NodeOptions<StateDefinitionInit>?,
-    ])[],
-  ): StateGraph<Definition, Node | Name, Input, Output, Context, Update>;
+  addNode<
+    const Entries extends readonly NodeEntry<Action<StateOf<Definition>, Update, ContextOf<Context>>>[],
+  >(
+    nodes: Entries & NoInfer<OnlyKeysOf<Update, ResultOf<Entries[number][1]>>>,
+  ): StateGraph<Definition, Node | Entries[number][0], Input, Output, Context, Update>;
   addNode(...args: unknown[]): unknown {
     for (const [name, action, options] of typeof args[0] === "object" ? nodeEntries(args[0]) : [args]) {
       addNode(this.spec, name, action, options);
@@ -117,13 +116,11 @@ export class StateGraph<
   addSequence<Nodes extends Record<string, Action<StateOf<Definition>, Update, ContextOf<Context>>>>(
     nodes: Nodes & NoInfer<OnlyKeysOf<Update, ResultOf<Nodes[keyof Nodes]>>>,
   ): StateGraph<Definition, Node | (keyof Nodes & string), Input, Output, Context, Update>;
-  addSequence<Name extends string>(
-    nodes: readonly (readonly [
-      Name,
-      Action<StateOf<Definition>, Update, ContextOf<Context>>,
-      NodeOptions<StateDefinitionInit>?,
-    ])[],
-  ): StateGraph<Definition, Node | Name, Input, Output, Context, Update>;
+  addSequence<
+    const Entries extends readonly NodeEntry<Action<StateOf<Definition>, Update, ContextOf<Context>>>[],
+  >(
+    nodes: Entries & NoInfer<OnlyKeysOf<Update, ResultOf<Entries[number][1]>>>,
+  ): StateGraph<Definition, Node | Entries[number][0], Input, Output, Context, Update>;
   addSequence(nodes: unknown): unknown {
     const entries = nodeEntries(nodes);
     if (entries.length === 0) throw new GraphError("INVALID_GRAPH", "addSequence() needs at least one node.");

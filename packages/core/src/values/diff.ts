@@ -1,12 +1,12 @@
-import { type Encoder, Refusal, refuseSymbolKeys } from "./encoder.ts";
+import { Encoder, Refusal, refuseSymbolKeys } from "./encoder.ts";
 import { CHANGE, EDIT, isEdit, KEEP, type Patch, TEXT_EDIT } from "./patch.ts";
 import type { ValueKind } from "./plain-kinds.ts";
 import { sameValue } from "./same-value.ts";
 import { type Branch, isBranch, type Tree, WORTH_SHARING } from "./tree.ts";
 import { kindOf, stepTo } from "./value-kinds.ts";
 
-/** How far ahead an item is looked for before the old items are indexed. */
-const NEARBY = 8;
+/** How many items are looked for by a scan before the old items are indexed, which costs far more than one scan. */
+const SCANS = 8;
 
 /** The patch that turns `base` into `value`; `undefined` if they are the same. */
 export function diff(encoder: Encoder, value: unknown, base: Tree | undefined, depth = 0): Patch | undefined {
@@ -66,6 +66,7 @@ class ContainerEdit {
   /** The stretch of old items between the unchanged front and the unchanged back. */
   private front = 0;
   private oldEnd: number;
+  private searches = 0;
   private positions: Map<unknown, number> | undefined;
 
   constructor(encoder: Encoder, kind: ValueKind, items: readonly unknown[], base: Branch, depth: number) {
@@ -137,15 +138,15 @@ class ContainerEdit {
   /** Finds an item among the old ones, trying the cheap explanations first. */
   private locate(at: number, next: number): number | undefined {
     if (this.matches(at, next)) return next;
-    if (this.positions === undefined) {
-      if (next >= this.oldEnd || this.oldEnd - this.front === 1 || this.matches(at + 1, next + 1))
-        return undefined;
-      for (let old = next + 1; old <= next + NEARBY; old++) if (this.anchors(at, old)) return old;
-      if (this.matches(at + 1, next)) return undefined;
+    const edited = this.oldEnd - this.front <= 1 || this.matches(at + 1, next + 1);
+    // After a run that reaches the last old item, what follows is new, unless the list is being reordered.
+    if (edited || (next >= this.oldEnd && this.run?.[2] !== 1)) return undefined;
+    if (this.searches++ < SCANS) {
+      for (let old = next + 1; old < this.oldEnd; old++) if (this.anchors(at, old)) return old;
+      for (let old = this.front; old < next; old++) if (this.anchors(at, old)) return old;
+      return undefined;
     }
-    const sizeBefore = this.encoder.size;
-    const text = JSON.stringify(this.encoder.encode(this.items[at], this.depth));
-    this.encoder.size = sizeBefore;
+    const text = JSON.stringify(new Encoder().encode(this.items[at], this.depth));
     const old = this.index((tree) => JSON.stringify(tree), 1).get(text);
     return old !== undefined && this.anchors(at, old) ? old : undefined;
   }
