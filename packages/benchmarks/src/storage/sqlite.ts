@@ -1,0 +1,51 @@
+import type { Saver } from "@perdure/core";
+import type { Side } from "../libraries/library.ts";
+import { assertSynced, newDatabasePath, openSynced, removeDatabase } from "./sqlite-file.ts";
+import type { Storage } from "./storage.ts";
+
+interface Connection {
+  readonly saver: Saver;
+  close(): Promise<void>;
+}
+
+const CONNECT: Record<Side, (path: string) => Promise<Connection>> = {
+  async perdure(path) {
+    const { SqliteSaver } = await import("@perdure/checkpoint-sqlite");
+    const saver = SqliteSaver.fromConnString(path);
+    await saver.setup();
+    return { saver, close: () => saver.end() };
+  },
+  async langgraph(path) {
+    const { SqliteSaver } = await import("@langchain/langgraph-checkpoint-sqlite");
+    const saver = new SqliteSaver(openSynced(path));
+    // Its set-up is not public, and runs on first use.
+    await saver.getTuple({ configurable: { thread_id: "unused" } });
+    return {
+      saver: saver as unknown as Saver,
+      async close() {
+        // Read back last, to show that nothing the saver did has changed it.
+        assertSynced(saver.db);
+        saver.db.close();
+      },
+    };
+  },
+};
+
+export const sqlite: Storage = {
+  title: "SQLite",
+  async create(side, directory) {
+    const path = newDatabasePath(directory);
+    let connection: Connection | undefined;
+    return {
+      async open() {
+        await connection?.close();
+        connection = await CONNECT[side](path);
+        return connection.saver;
+      },
+      async destroy() {
+        await connection?.close();
+        return removeDatabase(path);
+      },
+    };
+  },
+};
