@@ -28,7 +28,7 @@ describe("commits", () => {
     const before = statSync(`${path}-wal`).size;
     await writer.append(["a"]);
     const frameHeader = 24;
-    expect(statSync(`${path}-wal`).size - before).toBe(4096 + frameHeader);
+    expect(statSync(`${path}-wal`).size - before).toBe(8192 + frameHeader);
   });
 });
 

@@ -4,6 +4,16 @@ import { SCHEMA, SCHEMA_VERSION } from "./schema.ts";
 import { hasSchema } from "./schema-check.ts";
 import { Statements } from "./statements.ts";
 
+/**
+ * A sync that makes the WAL longer must also sync the file system's own records, which doubles its cost. So the
+ * WAL starts over from its top after this many pages, not after SQLite's default.
+ */
+const WAL_PAGES = 128;
+const SQLITE_WAL_PAGES = 1000;
+
+/** Records of about 1 KB fill such pages well and are read in fewer calls. Only a new file takes the setting. */
+const PAGE_BYTES = 8192;
+
 /** Opens or creates a file. The handle never waits for a lock, since that would block the event loop. */
 export function openFile(path: string): Database.Database {
   // Closing the last writable handle folds a left-over WAL into the file, which a foreign file must be spared.
@@ -25,7 +35,11 @@ export function openFile(path: string): Database.Database {
 export function setUp(sql: Statements, byPath: boolean): boolean {
   const { database } = sql;
   const laidOut = database.transaction(() => hasSchema(sql, byPath))();
+  if (byPath && !laidOut) database.pragma(`page_size = ${PAGE_BYTES}`);
   const mode = database.pragma(database.readonly ? "journal_mode" : "journal_mode = WAL", { simple: true });
+  if (database.pragma("wal_autocheckpoint", { simple: true }) === SQLITE_WAL_PAGES) {
+    database.pragma(`wal_autocheckpoint = ${WAL_PAGES}`);
+  }
   if (!laidOut) database.transaction(() => layOut(sql, byPath)).immediate();
   return mode === "wal";
 }

@@ -4,7 +4,7 @@ import type { PlanKey } from "../graph/plan.ts";
 import { reducing } from "../state/message-ids.ts";
 import { copyValue, shallowCopy } from "../values/copy-value.ts";
 import { ABSENT, type StateValues } from "./state-values.ts";
-import type { Write, Writer } from "./task.ts";
+import { nodeOf, subjectOf, type Write, type Writer } from "./task.ts";
 
 /** A key's value after a step, and who wrote to it last. */
 export interface Change {
@@ -77,7 +77,14 @@ function applyWrite(
       next = current === ABSENT ? copy(value) : reducer(current, value);
       if (next instanceof Promise) throw asyncReducer(key, next);
     } catch (error) {
-      throw new RefusedUpdate(writer, error);
+      const ours = error instanceof InvalidUpdateError && error.key === undefined;
+      const message = ours && `${subjectOf(writer.name)} cannot update ${quote(key.name)}. ${error.message}`;
+      throw new RefusedUpdate(
+        writer,
+        message
+          ? new InvalidUpdateError(error.code, message, { node: nodeOf(writer.name), key: key.name })
+          : error,
+      );
     }
   }
   if (earlier === undefined) changes.set(key, { value: next, writer, overwritten: overwrite });

@@ -15,7 +15,7 @@ export class Attempt {
   /** Nothing that its code does counts any more. */
   closed = false;
   aborted: { readonly reason: unknown } | undefined = undefined;
-  private controller: AbortController | undefined = undefined;
+  #controller: AbortController | undefined = undefined;
 
   constructor(graph: GraphRun, task: Task) {
     this.graph = graph;
@@ -27,11 +27,11 @@ export class Attempt {
   }
 
   get signal(): AbortSignal {
-    this.controller ??= new AbortController();
+    this.#controller ??= new AbortController();
     const { reason } = this.aborted ?? this.graph.run.stopper.stopped ?? {};
     if (reason !== undefined && !this.closed) this.abort(reason);
-    else if (this.aborted) this.controller.abort(reason);
-    return this.controller.signal;
+    else if (this.aborted) this.#controller.abort(reason);
+    return this.#controller.signal;
   }
 
   /** Whether it has asked a question that has no answer. */
@@ -41,7 +41,7 @@ export class Attempt {
 
   abort(reason: unknown): void {
     this.aborted ??= { reason };
-    this.controller?.abort(reason);
+    this.#controller?.abort(reason);
   }
 
   ask(value: unknown, options: InterruptOptions | undefined): unknown {

@@ -25,7 +25,7 @@ export class GraphRun implements Lineage {
   /** How many steps have run under the seed, and how many of them before this run. */
   pass = 0;
   firstPass = 0;
-  private knownSeed: string | undefined = undefined;
+  #knownSeed: string | undefined = undefined;
 
   constructor(plan: Plan, run: Run, values: StateValues) {
     this.plan = plan;
@@ -36,12 +36,12 @@ export class GraphRun implements Lineage {
   }
 
   get seed(): string {
-    this.knownSeed ??= randomId();
-    return this.knownSeed;
+    this.#knownSeed ??= randomId();
+    return this.#knownSeed;
   }
 
   set seed(seed: string) {
-    this.knownSeed = seed;
+    this.#knownSeed = seed;
   }
 
   emitValues(): void {

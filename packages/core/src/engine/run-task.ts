@@ -50,6 +50,7 @@ export async function runTask(attempt: Attempt, onSettled: (attempt: Attempt) =>
       task.routed = !attempt.paused && !attempt.closed;
     }
   } catch (error) {
+    if (attempt.closed) return;
     if (error instanceof RefusedUpdate) task.refuse(error.error);
     else if (!attempt.paused) task.failure = { error };
   }

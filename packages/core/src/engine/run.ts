@@ -37,8 +37,8 @@ export class Run implements Call {
   readonly session: Session | undefined;
   /** The time, as of the last step. */
   now: number = Date.now();
-  private sliceStart = this.now;
-  private held: RunEvent[] = [];
+  #sliceStart = this.now;
+  #held: RunEvent[] = [];
 
   constructor(call: Call, session: Session | undefined, brakes: Brakes = call.brakes) {
     this.config = call.config;
@@ -56,15 +56,15 @@ export class Run implements Call {
 
   /** Holds an event until the next commit. */
   emit(event: RunEvent): void {
-    if (this.observer) this.held.push(event);
+    if (this.observer) this.#held.push(event);
   }
 
   /** Commits what has been recorded, then delivers the events that tell of it. */
   commit(release = false): Promise<void> | undefined {
     const committed = this.session?.commit(release);
-    const events = this.held;
+    const events = this.#held;
     if (events.length === 0) return committed;
-    this.held = [];
+    this.#held = [];
     const deliver = (): void => {
       for (const event of events) this.observer?.notify(event);
     };
@@ -73,8 +73,8 @@ export class Run implements Call {
 
   /** What the run must wait for between two steps, if anything. */
   breathe(): Promise<void> | undefined {
-    if (Math.abs(this.now - this.sliceStart) < TIME_SLICE_MS) return this.observer?.whenReady(this.stopper);
-    this.sliceStart = this.now;
+    if (Math.abs(this.now - this.#sliceStart) < TIME_SLICE_MS) return this.observer?.whenReady(this.stopper);
+    this.#sliceStart = this.now;
     return nextTurn().then(() => this.observer?.whenReady(this.stopper));
   }
 }

@@ -12,13 +12,17 @@ export type StateValues = unknown[];
 /** A state as users see it. */
 export type StateObject = Record<string, unknown>;
 
+const WIDE = 200;
+
 export function toObject(keys: readonly PlanKey[], values: StateValues): StateObject {
-  const state: StateObject = {};
+  // V8 makes an object with no prototype a hash table, which takes hundreds of keys far sooner than a shape does.
+  const wide = keys.length > WIDE;
+  const state: StateObject = wide ? Object.create(null) : {};
   for (const key of keys) {
     const value = values[key.index];
     if (value !== ABSENT) state[key.name] = value;
   }
-  return state;
+  return wide ? Object.setPrototypeOf(state, Object.prototype) : state;
 }
 
 /** Gives each absent key its default, and returns those keys. Synchronous unless a schema is not. */

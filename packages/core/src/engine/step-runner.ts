@@ -10,49 +10,50 @@ export class StepRunner {
   running = 0;
   /** Why an answer was refused, if one was. */
   refusedAnswer: unknown = undefined;
-  private readonly graph: GraphRun;
-  private finished: Task[] = [];
-  private failed: Task | undefined = undefined;
-  private starting = false;
-  private wake: (() => void) | undefined = undefined;
-  private listening = false;
+  readonly #graph: GraphRun;
+  #finished: Task[] = [];
+  #failed: Task | undefined = undefined;
+  #starting = false;
+  #wake: (() => void) | undefined = undefined;
+  #listening = false;
 
   constructor(graph: GraphRun) {
-    this.graph = graph;
+    this.#graph = graph;
   }
 
   start(): void {
-    const { graph } = this;
-    if (this.finished.length > 0) this.finished = [];
-    this.starting = true;
+    const graph = this.#graph;
+    if (this.#finished.length > 0) this.#finished = [];
+    this.#starting = true;
     for (const task of graph.tasks) {
       if (task.routed || task.waiting || graph.run.stopper.stopped) continue;
       this.running++;
       task.attempt = new Attempt(graph, task);
-      void runTask(task.attempt, this.onSettled);
+      void runTask(task.attempt, this.#onSettled);
     }
-    this.starting = false;
-    if (this.failed) this.abortSiblings(this.failed);
+    this.#starting = false;
+    if (this.#failed) this.#abortSiblings(this.#failed);
   }
 
   /** Resolves when something has happened. To be awaited in a loop, for as long as tasks are running. */
   progress(): Promise<void> | undefined {
-    const { graph, finished } = this;
+    const graph = this.#graph;
+    const finished = this.#finished;
     if (graph.run.stopper.stopped) return void this.abandon();
-    if (!this.listening) graph.run.stopper.listen(this.onStop);
-    this.listening = true;
-    if (finished.length === 0) return new Promise((resolve) => (this.wake = resolve));
-    this.finished = [];
+    if (!this.#listening) graph.run.stopper.listen(this.#onStop);
+    this.#listening = true;
+    if (finished.length === 0) return new Promise((resolve) => (this.#wake = resolve));
+    this.#finished = [];
     graph.recorder?.results(finished, false);
     graph.emitUpdates(finished);
     const failed = finished.find((task) => task.failure);
-    if (failed) this.abortSiblings(failed);
+    if (failed) this.#abortSiblings(failed);
     return graph.run.commit();
   }
 
   /** Stops waiting for the tasks that are running. Whatever they return later is dropped. */
-  abandon(reason: unknown = this.graph.run.stopper.stopped?.reason): void {
-    for (const task of this.graph.tasks) {
+  abandon(reason: unknown = this.#graph.run.stopper.stopped?.reason): void {
+    for (const task of this.#graph.tasks) {
       if (task.attempt === undefined) continue;
       task.attempt.closed = true;
       task.attempt.abort(reason);
@@ -62,34 +63,34 @@ export class StepRunner {
   }
 
   dispose(): void {
-    if (this.listening) this.graph.run.stopper.ignore(this.onStop);
+    if (this.#listening) this.#graph.run.stopper.ignore(this.#onStop);
   }
 
-  private readonly onStop = (): void => {
-    for (const { attempt } of this.graph.tasks) attempt?.abort(this.graph.run.stopper.stopped?.reason);
-    this.wake?.();
+  readonly #onStop = (): void => {
+    for (const { attempt } of this.#graph.tasks) attempt?.abort(this.#graph.run.stopper.stopped?.reason);
+    this.#wake?.();
   };
 
-  private readonly onSettled = (attempt: Attempt): void => {
+  readonly #onSettled = (attempt: Attempt): void => {
     const { task } = attempt;
     attempt.closed = true;
     task.attempt = undefined;
     this.running--;
-    if (attempt.paused) this.pause(attempt);
+    if (attempt.paused) this.#pause(attempt);
     if (task.failure && attempt.aborted && isCausedBy(task.failure.error, attempt.aborted.reason))
       task.failure = undefined;
-    if (task.failure && !this.failed) {
-      this.failed = task;
-      if (!this.starting) this.abortSiblings(task);
+    if (task.failure && !this.#failed) {
+      this.#failed = task;
+      if (!this.#starting) this.#abortSiblings(task);
     }
-    if (task.routed && this.graph.tasks.length > 1) this.finished.push(task);
+    if (task.routed && this.#graph.tasks.length > 1) this.#finished.push(task);
     else if (this.running > 0) return;
-    const { wake } = this;
-    this.wake = undefined;
+    const wake = this.#wake;
+    this.#wake = undefined;
     wake?.();
   };
 
-  private pause({ task, questions }: Attempt): void {
+  #pause({ task, questions }: Attempt): void {
     try {
       const refusal = questions?.close();
       this.refusedAnswer ??= refusal;
@@ -99,10 +100,10 @@ export class StepRunner {
     }
   }
 
-  private abortSiblings(failed: Task): void {
+  #abortSiblings(failed: Task): void {
     if (this.running === 0) return;
     const reason = abortError(`${subjectOf(failed.name)} failed in the same step.`, failed.failure?.error);
-    for (const { attempt } of this.graph.tasks) attempt?.abort(reason);
+    for (const { attempt } of this.#graph.tasks) attempt?.abort(reason);
   }
 }
 

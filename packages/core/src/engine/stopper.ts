@@ -8,26 +8,26 @@ function onAbort(this: AbortSignal): void {
 /** Tells a run's parts that it must stop. Far cheaper than an `AbortController`, which most runs never need. */
 export class Stopper {
   stopped: { readonly reason: unknown } | undefined = undefined;
-  private listeners: Set<() => void> | undefined = undefined;
-  private signal: AbortSignal | undefined = undefined;
+  #listeners: Set<() => void> | undefined = undefined;
+  #signal: AbortSignal | undefined = undefined;
 
   /** Stops when the signal aborts, until `unfollow`. */
   follow(signal: AbortSignal): void {
     if (signal.aborted) this.stop(signal.reason);
-    this.signal = signal;
+    this.#signal = signal;
     watchers.set(signal, (watchers.get(signal) ?? new Set<Stopper>()).add(this));
     signal.addEventListener("abort", onAbort);
   }
 
   unfollow(): void {
-    const others = this.signal && watchers.get(this.signal);
-    if (others?.delete(this) && others.size === 0) this.signal?.removeEventListener("abort", onAbort);
+    const others = this.#signal && watchers.get(this.#signal);
+    if (others?.delete(this) && others.size === 0) this.#signal?.removeEventListener("abort", onAbort);
   }
 
   stop(reason: unknown): void {
     if (this.stopped) return;
     this.stopped = { reason };
-    for (const listener of this.listeners ?? []) listener();
+    for (const listener of this.#listeners ?? []) listener();
   }
 
   throwIfStopped(): void {
@@ -35,12 +35,12 @@ export class Stopper {
   }
 
   listen(listener: () => void): void {
-    this.listeners ??= new Set();
-    this.listeners.add(listener);
+    this.#listeners ??= new Set();
+    this.#listeners.add(listener);
   }
 
   ignore(listener: () => void): void {
-    this.listeners?.delete(listener);
+    this.#listeners?.delete(listener);
   }
 
   /** Resolves after `ms`, or sooner if the run stops or a function in `wakers` is called. Leaves nothing behind. */

@@ -38,6 +38,10 @@ export function subjectOf(name: string): string {
   return name === START ? "The input" : `Node ${quote(name)}`;
 }
 
+export function nodeOf(writer: string): string | undefined {
+  return writer === START ? undefined : writer;
+}
+
 /** What a task's id is made from. */
 export interface Lineage {
   readonly seed: string;
@@ -53,9 +57,9 @@ export class Task implements Writer {
   readonly send: number;
   /** Its place in the checkpoint's list of tasks, by which the log names it. */
   readonly slot: number;
-  private readonly lineage: Lineage;
-  private readonly pass: number;
-  private knownId: string | undefined = undefined;
+  readonly #lineage: Lineage;
+  readonly #pass: number;
+  #knownId: string | undefined = undefined;
 
   /** Set once the node has returned. */
   writes: readonly Write[] | undefined = undefined;
@@ -82,13 +86,13 @@ export class Task implements Writer {
     this.args = dispatched ? target.args : undefined;
     this.send = send;
     this.slot = slot;
-    this.lineage = lineage;
-    this.pass = pass;
+    this.#lineage = lineage;
+    this.#pass = pass;
   }
 
   get id(): string {
-    this.knownId ??= taskId(this.lineage.seed, this.pass, this.name, this.send);
-    return this.knownId;
+    this.#knownId ??= taskId(this.#lineage.seed, this.#pass, this.name, this.send);
+    return this.#knownId;
   }
 
   /** Fails the task over what it returned. Unless that is committed already, the node will run again. */

@@ -53,7 +53,7 @@ export class GraphError extends PerdureError<GraphErrorCode> {
   readonly key: string | undefined;
 
   constructor(code: GraphErrorCode, message: string, place: ErrorPlace = {}) {
-    super(code, message, place);
+    super(code, message, place.cause === undefined ? {} : place);
     this.node = place.node;
     this.key = place.key;
   }
@@ -110,7 +110,13 @@ export function isGraphInterrupt(error: unknown): error is GraphInterrupt {
 
 /** The reason with which the engine itself stops work. Named as the platform names an abort. */
 export function abortError(message: string, cause?: unknown): GraphError {
-  const error = new GraphError("RUN_ABORTED", message, cause === undefined ? {} : { cause });
+  const error = new GraphError("RUN_ABORTED", message, { cause });
   error.name = "AbortError";
   return error;
+}
+
+export function logDamaged(problem: string, cause?: unknown): GraphError {
+  return new GraphError("LOG_DAMAGED", `${problem}. Restore the thread from a backup, or delete it.`, {
+    cause,
+  });
 }

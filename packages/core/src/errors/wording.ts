@@ -49,7 +49,9 @@ export function suggest(name: string, known: Iterable<string>): string {
   let best = 0.3;
   for (const candidate of candidates) {
     const pairs = [...letterPairs(candidate)];
-    const likeness = (2 * pairs.filter((pair) => wanted.has(pair)).length) / (pairs.length + wanted.size);
+    const shared = pairs.filter((pair) => wanted.has(pair)).length;
+    const likeness =
+      (2 * shared) / (pairs.length + wanted.size) + (name.startsWith(`${candidate}_`) ? 0.2 : 0);
     if (likeness > best) [nearest, best] = [candidate, likeness];
   }
   return nearest === undefined ? `Use one of: ${quoteAll(candidates)}.` : `Did you mean ${quote(nearest)}?`;

@@ -72,7 +72,7 @@ export async function* readHistory(
   let [bound, stretch] = [before, FIRST_STRETCH];
   while (reader !== undefined && bound > 1) {
     const top = Math.min(bound, reader.header.head);
-    const state = new ThreadState();
+    const state = new ThreadState(threadId);
     // The frame that the record at `top` closes is always taken, however long its step was.
     const found = keepFrames(state, (frame) => frame.seq >= top - stretch || state.head === top);
     try {

@@ -12,6 +12,7 @@ export interface TaskProgress {
 
 /** A graph at a checkpoint, with all that has happened in the step after it. */
 export interface Frame extends FramePosition {
+  readonly threadId: string;
   values: Map<string, Tree>;
   /** Values that finished tasks changed in place, which their step's reducers must start from. */
   drift: Map<string, Tree> | undefined;

@@ -1,5 +1,5 @@
-import type { LogPage, LogRecord, Saver, ThreadHeader } from "@perdure/checkpoint";
-import { GraphError } from "../errors/graph-error.ts";
+import type { Direction, LogRecord, Saver, ThreadHeader } from "@perdure/checkpoint";
+import { GraphError, logDamaged } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
 import { FORMAT_VERSION, type LogEntry } from "./records.ts";
 import { ThreadState } from "./thread-state.ts";
@@ -7,20 +7,27 @@ import { ThreadState } from "./thread-state.ts";
 const FIRST_PAGE = 128;
 const LONGEST_PAGE = 16_384;
 
+interface Parsed extends LogRecord {
+  readonly record: LogEntry;
+  /** Where the long strings that follow the JSON begin. */
+  readonly textAt: number;
+}
+
 /** Thrown between two pages when the thread was compacted or deleted. The reader starts again. */
 export class LogRewritten {}
 
 /** Reads one thread's log as it stood at one header, fetching pages as they are needed. */
 export class LogReader {
   readonly header: ThreadHeader;
-  private readonly saver: Saver;
-  private records = new Map<number, string>();
-  private pageSize = FIRST_PAGE;
+  readonly #saver: Saver;
+  /** Each in ascending order. */
+  #pages: (readonly LogRecord[])[];
+  #pageSize = FIRST_PAGE;
 
   constructor(saver: Saver, header: ThreadHeader, records: readonly LogRecord[]) {
-    this.saver = saver;
+    this.#saver = saver;
     this.header = header;
-    this.keep(records);
+    this.#pages = [records];
   }
 
   /** Opens a thread, by default with what its latest state needs; `undefined` if it has no records. */
@@ -34,81 +41,83 @@ export class LogReader {
   }
 
   /** Folds the records that lead to `last` into `state`, from the nearest snapshot. */
-  async replay(last: number, state: ThreadState = new ThreadState()): Promise<ThreadState> {
-    const chain: LogEntry[] = [];
-    let seq = last;
-    for (; seq > 0; seq--) {
-      const record = this.parse(this.records.get(seq) ?? (await this.fetch(seq, "backward")), seq);
-      chain.push(record);
-      if (record.t === "snapshot") break;
+  async replay(
+    last: number,
+    state: ThreadState = new ThreadState(this.header.threadId),
+  ): Promise<ThreadState> {
+    const chain: Parsed[] = [];
+    for (let seq = last; seq > 0; seq--) {
+      const parsed = this.#parse(this.#find(seq) ?? (await this.#fetch(seq, "backward")));
+      chain.push(parsed);
+      if (parsed.record.t === "snapshot") break;
     }
-    for (seq = Math.max(seq, 1); seq <= last; seq++) this.fold(state, chain.pop() as LogEntry, seq);
+    for (const parsed of chain.reverse()) this.#fold(state, parsed);
     return state;
   }
 
   /** Folds in the record after the state's last. */
   async advance(state: ThreadState): Promise<void> {
     const seq = state.head + 1;
-    this.fold(state, this.parse(this.records.get(seq) ?? (await this.fetch(seq, "forward")), seq), seq);
+    this.#fold(state, this.#parse(this.#find(seq) ?? (await this.#fetch(seq, "forward"))));
   }
 
-  /** Frees the records after `seq`, which a reader that moves backward has done with. */
+  /** Frees the pages after `seq`, which a reader that moves backward has done with. */
   dropAfter(seq: number): void {
-    this.records = new Map([...this.records].filter(([kept]) => kept <= seq));
+    this.#pages = this.#pages.filter(([first]) => first !== undefined && first.seq <= seq);
   }
 
-  private keep(records: readonly LogRecord[]): void {
-    for (const { seq, data } of records) this.records.set(seq, data);
+  #find(seq: number): LogRecord | undefined {
+    for (const page of this.#pages) {
+      const record = page[seq - (page[0]?.seq ?? 0)];
+      if (record?.seq === seq) return record;
+    }
+    return undefined;
   }
 
-  private async fetch(from: number, direction: "forward" | "backward"): Promise<string> {
+  async #fetch(from: number, direction: Direction): Promise<LogRecord> {
     const { threadId, generation } = this.header;
-    const page: LogPage | undefined = await this.saver.read({
-      threadId,
-      from,
-      direction,
-      limit: this.pageSize,
-    });
+    const page = await this.#saver.read({ threadId, from, direction, limit: this.#pageSize });
     if (page?.header.generation !== generation) throw new LogRewritten();
-    this.pageSize = Math.min(this.pageSize * 2, LONGEST_PAGE);
-    this.keep(page.records);
-    const data = this.records.get(from);
-    if (data === undefined) throw this.damaged(from, "is missing");
-    return data;
+    this.#pageSize = Math.min(this.#pageSize * 2, LONGEST_PAGE);
+    this.#pages.unshift(direction === "forward" ? page.records : page.records.toReversed());
+    const [record] = page.records;
+    if (record?.seq !== from) throw this.#damaged(from, "is missing");
+    return record;
   }
 
-  private parse(data: string, seq: number): LogEntry {
+  #parse({ seq, data }: LogRecord): Parsed {
+    const end = data.indexOf("\n");
     let record: LogEntry | null;
     try {
-      record = JSON.parse(data);
+      record = JSON.parse(end < 0 ? data : data.slice(0, end));
     } catch (cause) {
-      throw this.damaged(seq, "is not JSON", cause);
+      throw this.#damaged(seq, "is not JSON", cause);
     }
-    if (record?.v === FORMAT_VERSION) return record;
-    if (typeof record?.v !== "number" || record.v < FORMAT_VERSION)
-      throw this.damaged(seq, "is not one of Perdure's");
+    const version = Array.isArray(record) ? record[0] : record?.v;
+    if (version === FORMAT_VERSION)
+      return { seq, data, record: record as LogEntry, textAt: end < 0 ? data.length : end + 1 };
+    if (typeof version !== "number" || version < FORMAT_VERSION)
+      throw this.#damaged(seq, "is not one of Perdure's");
     throw new GraphError(
       "LOG_TOO_NEW",
-      `Thread ${quote(this.header.threadId)} is stored in log format ${record.v}, and this release reads ` +
+      `Thread ${quote(this.header.threadId)} is stored in log format ${version}, and this release reads ` +
         `formats up to ${FORMAT_VERSION}. Upgrade @perdure/core.`,
     );
   }
 
-  private fold(state: ThreadState, record: LogEntry, seq: number): void {
+  #fold(state: ThreadState, { seq, data, record, textAt }: Parsed): void {
     try {
+      state.pool.text = data;
+      state.pool.textAt = textAt;
       state.apply(record, seq);
-      state.charge(record, (this.records.get(seq) as string).length);
+      state.charge(record, data.length);
     } catch (cause) {
-      throw this.damaged(seq, "does not fit the records before it", cause);
+      throw this.#damaged(seq, "does not fit the records before it", cause);
     }
   }
 
-  private damaged(seq: number, problem: string, cause?: unknown): GraphError {
-    return new GraphError(
-      "LOG_DAMAGED",
-      `Record ${seq} of thread ${quote(this.header.threadId)} ${problem}. Restore the thread from a backup, or delete it.`,
-      cause === undefined ? {} : { cause },
-    );
+  #damaged(seq: number, problem: string, cause?: unknown): GraphError {
+    return logDamaged(`Record ${seq} of thread ${quote(this.header.threadId)} ${problem}`, cause);
   }
 }
 

@@ -78,6 +78,13 @@ export interface CheckpointRecord extends CheckpointMark {
   input?: StoredWrite[] | undefined;
 }
 
+/**
+ * The commonest checkpoint, at a quarter of the size: parsing it is most of what loading a long thread costs. It
+ * ends a step with one task, and at most one node is next. For each write there follow its key, a 1 if it is a
+ * list to append and else a 0, and its patch.
+ */
+export type ShortStep = [v: number, at: number, next: string | 0, ...writes: Patch[]] & { t?: undefined };
+
 /** The caller changes the state or adds tasks, and the step that is under way goes on. */
 export interface AmendRecord {
   v: number;
@@ -86,7 +93,7 @@ export interface AmendRecord {
   mark?: CheckpointMark | undefined;
   set: StoredWrite[];
   next: StoredTarget[];
-  /** The caller updated the state, so questions may come out differently. */
+  /** The caller updated the state, so nodes that wait for an answer run again. */
   updated?: 1 | undefined;
 }
 
@@ -114,6 +121,8 @@ export interface CallRecord {
   value?: [Tree] | undefined;
   at?: number | undefined;
   by?: string | undefined;
+  /** The answer came with an update, so it stands even if its question now reads differently. */
+  loose?: boolean | undefined;
 }
 
 export interface FailureRecord {
@@ -156,10 +165,7 @@ export interface FramePosition {
 }
 
 /** An entry of a journal, as it stands. */
-export interface Call extends Omit<CallRecord, "v" | "t" | "task"> {
-  /** The state was updated after the question was shown, so its answer stands even if it reads differently. */
-  loose?: boolean | undefined;
-}
+export type Call = Omit<CallRecord, "v" | "t" | "task">;
 
 export interface FrameDump extends FramePosition {
   values: StoredWrite[];
@@ -177,6 +183,7 @@ export interface FrameDump extends FramePosition {
 export type LogEntry =
   | StartRecord
   | CheckpointRecord
+  | ShortStep
   | AmendRecord
   | ResultsRecord
   | CallRecord

@@ -22,26 +22,26 @@ const WORST_ESCAPING = 6;
 /** Decides when a run writes a snapshot. */
 export class SnapshotPolicy {
   /** The replay cost up to which none can be due, going by the state's last known weight. */
-  private horizon = CHEAP_REPLAY;
+  #horizon = CHEAP_REPLAY;
 
   /** The state is weighed only when the log has outgrown its last weight, and at the end, in case it has shrunk. */
   isDue(state: ThreadState, ending: boolean): boolean {
     const { replayCost, snapshotCost } = state;
-    if (replayCost <= (ending ? CHEAP_REPLAY : this.horizon)) return false;
+    if (replayCost <= (ending ? CHEAP_REPLAY : this.#horizon)) return false;
     const weight = weighState(state);
     const shrunk = snapshotCost > weight * WORST_ESCAPING;
     const storable = weight * WORST_ESCAPING < MAX_RECORD_LENGTH;
     // The weight is only an estimate, so the last snapshot's real size has a say as well.
-    this.horizon = Math.max(CHEAP_REPLAY, weight * REPLAY_FACTOR, shrunk ? 0 : snapshotCost * 2);
-    if (storable) return replayCost > this.horizon;
-    this.horizon = replayCost * 2;
+    this.#horizon = Math.max(CHEAP_REPLAY, weight * REPLAY_FACTOR, shrunk ? 0 : snapshotCost * 2);
+    if (storable) return replayCost > this.#horizon;
+    this.#horizon = replayCost * 2;
     return false;
   }
 }
 
 /** Copies every tuple that holds a value, as writing the record swaps values for references. */
 export function takeSnapshot(state: ThreadState): SnapshotRecord {
-  const { values, drift, next, progress, ...position } = state.frame as Frame;
+  const { values, drift, next, progress, threadId: _threadId, ...position } = state.frame as Frame;
   const copyTargets = (targets: StoredTarget[]): StoredTarget[] =>
     targets.map((target) => (typeof target === "string" ? target : [...target]));
   const tasks: FrameDump["tasks"] = [];

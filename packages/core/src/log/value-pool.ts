@@ -1,10 +1,15 @@
 import { applyPatch, type Patch, type Scratch } from "../values/patch.ts";
-import { type Branch, isBranch, type Tree, WORTH_SHARING } from "../values/tree.ts";
+import { type Branch, isBranch, isWorthFinding, type Tree, WORTH_SHARING } from "../values/tree.ts";
 
 /** `["@", root, ...indexes]`: a part of the pool's value number `root`, or of the state key `root`. */
 const REFERENCE = "@";
 /** `["^", key, patch]`: the value of a state key, patched. */
 const VARIANT = "^";
+
+/** `["$", length]`: the next so many characters of the record's text, which follows its JSON. */
+const TEXT = "$";
+/** From this length on, a string is written as it is, as it is slow to escape and to parse. */
+const LONG_TEXT = 256;
 
 type Holder = unknown[];
 type State = ReadonlyMap<string, Tree>;
@@ -17,19 +22,22 @@ type State = ReadonlyMap<string, Tree>;
 export class ValuePool {
   /** Set while stored records are replayed; unset once new ones are written. */
   scratch: Scratch | undefined = { branches: new WeakSet() };
-  private values: Tree[] = [];
+  /** The long strings of the record that is being folded: gathered by the writer, or taken from `textAt` on by a reader. */
+  text = "";
+  textAt = 0;
+  #values: Tree[] = [];
   /** The writer's index of `values`, and how many of them it covers. */
-  private written: Map<Tree, Branch> | undefined;
-  private indexed = 0;
+  #written: Map<Tree, Branch> | undefined;
+  #indexed = 0;
   /** Parts of the state that the next record's `Send`s may point to. */
-  private offered: Map<Tree, Branch> | undefined;
-  private weight = 0;
+  #offered: Map<Tree, Branch> | undefined;
+  #weight = 0;
 
   clear(): void {
-    if (this.values.length === 0) return;
-    this.values = [];
-    this.written = undefined;
-    this.indexed = 0;
+    if (this.#values.length === 0) return;
+    this.#values = [];
+    this.#written = undefined;
+    this.#indexed = 0;
   }
 
   /** Ends in-place edits of the trees that there are now, as something else is about to point to them. */
@@ -39,18 +47,18 @@ export class ValuePool {
 
   /** Lets the next record point to the part of the state that `path` leads to. */
   offer(part: Tree, path: readonly (string | number)[]): void {
-    this.offered ??= new Map();
-    if (!this.offered.has(part)) this.offered.set(part, [REFERENCE, ...path]);
+    this.#offered ??= new Map();
+    if (!this.#offered.has(part)) this.#offered.set(part, [REFERENCE, ...path]);
   }
 
   /** Lets the next record give `value` as a patch on a state key. */
   offerVariant(value: Tree, key: string, patch: Patch): void {
-    this.offered ??= new Map();
-    this.offered.set(value, [VARIANT, key, patch]);
+    this.#offered ??= new Map();
+    this.#offered.set(value, [VARIANT, key, patch]);
   }
 
   withdrawOffers(): void {
-    this.offered = undefined;
+    this.#offered = undefined;
   }
 
   /**
@@ -61,32 +69,40 @@ export class ValuePool {
     const value = holder[at] as Tree;
     if (!isBranch(value) && !isLongText(value)) return value;
     if (this.scratch !== undefined) {
-      const slot = this.values.push(value) - 1;
-      if (isBranch(value)) this.values[slot] = this.resolve(value, state);
-      return this.values[slot] as Tree;
+      const slot = this.#values.push(value) - 1;
+      if (isBranch(value)) this.#values[slot] = this.#resolve(value, state);
+      return this.#values[slot] as Tree;
     }
-    this.values.push(value);
+    this.#values.push(value);
     // Values that were read, not written, are indexed only now that they may be needed.
-    for (; this.indexed < this.values.length - 1; this.indexed++) {
-      this.share(this.values[this.indexed] as Tree, [this.indexed], undefined);
+    const { text } = this;
+    for (; this.#indexed < this.#values.length - 1; this.#indexed++) {
+      this.#share(this.#values[this.#indexed] as Tree, [this.#indexed], undefined);
     }
-    holder[at] = this.share(value, [this.indexed++], state && this.offered);
+    this.text = text;
+    holder[at] = this.#share(value, [this.#indexed++], state && this.#offered);
     return value;
   }
 
-  private resolve(branch: Branch, state: State | undefined): Tree {
-    if (branch[0] === REFERENCE || branch[0] === VARIANT) return this.follow(branch, state);
+  #resolve(branch: Branch, state: State | undefined): Tree {
+    if (branch[0] === TEXT) {
+      const from = this.textAt;
+      this.textAt += branch[1] as number;
+      if (!(this.textAt <= this.text.length)) throw new RangeError("The record's text is cut short.");
+      return this.text.slice(from, this.textAt);
+    }
+    if (branch[0] === REFERENCE || branch[0] === VARIANT) return this.#follow(branch, state);
     for (let at = 1; at < branch.length; at++) {
       const item = branch[at];
-      if (isBranch(item)) (branch as unknown as Tree[])[at] = this.resolve(item, state);
+      if (isBranch(item)) (branch as unknown as Tree[])[at] = this.#resolve(item, state);
     }
     return branch;
   }
 
-  private follow(reference: Branch, state: State | undefined): Tree {
+  #follow(reference: Branch, state: State | undefined): Tree {
     const root = reference[1];
     if (typeof root === "string") this.seal();
-    let part = typeof root === "string" ? state?.get(root) : this.values[root as number];
+    let part = typeof root === "string" ? state?.get(root) : this.#values[root as number];
     if (reference[0] === VARIANT) return applyPatch(part, reference[2] as Patch);
     for (let at = 2; at < reference.length; at++) part = (part as Branch)[reference[at] as number];
     if (part === undefined) throw new RangeError("A reference leads nowhere.");
@@ -94,32 +110,36 @@ export class ValuePool {
   }
 
   /** Gives the form to store, and leaves its rough size in `weight`. */
-  private share(tree: Tree, path: number[], offered: Map<Tree, Branch> | undefined): Tree {
-    this.weight = typeof tree === "string" ? tree.length + 3 : 4;
+  #share(tree: Tree, path: number[], offered: Map<Tree, Branch> | undefined): Tree {
+    this.#weight = typeof tree === "string" ? tree.length + 3 : 4;
     if (!isBranch(tree) && !isLongText(tree)) return tree;
-    const reference = this.written?.get(tree);
+    const reference = this.#written?.get(tree);
     if (reference !== undefined) {
-      this.weight = WORTH_SHARING;
+      this.#weight = WORTH_SHARING;
       return reference;
     }
     let stored = offered?.get(tree) ?? tree;
-    if (stored !== tree) this.weight = WORTH_SHARING;
+    if (stored !== tree) this.#weight = WORTH_SHARING;
     else if (isBranch(tree)) {
       let weight = 4;
       for (let at = 1; at < tree.length; at++) {
         path.push(at);
-        const item = this.share(tree[at] as Tree, path, offered);
+        const item = this.#share(tree[at] as Tree, path, offered);
         path.pop();
-        weight += this.weight;
+        weight += this.#weight;
         if (item === tree[at]) continue;
         if (stored === tree) stored = tree.slice() as unknown as Branch;
         (stored as unknown as Tree[])[at] = item;
       }
-      this.weight = weight;
+      this.#weight = weight;
+    } else if (isPlainText(tree as string)) {
+      this.text += tree;
+      stored = [TEXT, (tree as string).length];
     }
-    if (this.weight >= WORTH_SHARING) {
-      this.written ??= new Map();
-      this.written.set(tree, [REFERENCE, ...path]);
+    // A record's own layers, a patch and its segments, count as one level.
+    if (this.#weight >= WORTH_SHARING && isWorthFinding(path.length - 2, this.#weight)) {
+      this.#written ??= new Map();
+      this.#written.set(tree, [REFERENCE, ...path]);
     }
     return stored;
   }
@@ -127,4 +147,9 @@ export class ValuePool {
 
 function isLongText(tree: Tree): boolean {
   return typeof tree === "string" && tree.length >= WORTH_SHARING;
+}
+
+/** Savers take well-formed text without NUL, and JSON's escapes see to any other. */
+function isPlainText(text: string): boolean {
+  return text.length >= LONG_TEXT && text.isWellFormed() && !text.includes("\0");
 }

@@ -14,36 +14,36 @@ export class ChunkQueue implements RunObserver {
   readonly wantsValues: boolean;
   readonly wantsUpdates: boolean;
   readonly stopper: Stopper = new Stopper();
-  private readonly format: ChunkFormat;
-  private readonly idleMs: number;
-  private chunks: unknown[] = [];
-  private taken = 0;
-  private reads = 0;
-  private readonly readers: (() => void)[] = [];
-  private readonly writers = new Set<() => void>();
-  private onStart: (() => void) | undefined;
-  private running: Promise<void> | undefined;
-  private ended = false;
-  private left = false;
-  private failure: { readonly error: unknown } | undefined;
+  readonly #format: ChunkFormat;
+  readonly #idleMs: number;
+  #chunks: unknown[] = [];
+  #taken = 0;
+  #reads = 0;
+  readonly #readers: (() => void)[] = [];
+  readonly #writers = new Set<() => void>();
+  #onStart: (() => void) | undefined;
+  #running: Promise<void> | undefined;
+  #ended = false;
+  #left = false;
+  #failure: { readonly error: unknown } | undefined;
 
   constructor(format: ChunkFormat, idleMs: number = DEFAULT_IDLE_MS) {
-    this.format = format;
+    this.#format = format;
     this.wantsValues = format.wantsValues;
     this.wantsUpdates = format.wantsUpdates;
-    this.idleMs = idleMs;
+    this.#idleMs = idleMs;
   }
 
   /** Starts the run. Resolves once it is accepted, and rejects if it is refused. */
   open(run: () => Promise<unknown>): Promise<void> {
     return new Promise((resolve, reject) => {
-      this.onStart = resolve;
+      this.#onStart = resolve;
       const end = (): void => {
-        this.ended = true;
-        this.wakeReaders();
+        this.#ended = true;
+        this.#wakeReaders();
       };
-      this.running = run().then(end, (error: unknown) => {
-        if (!this.left) this.failure ??= { error };
+      this.#running = run().then(end, (error: unknown) => {
+        if (!this.#left) this.#failure ??= { error };
         reject(error);
         end();
       });
@@ -51,73 +51,73 @@ export class ChunkQueue implements RunObserver {
   }
 
   notify(event: RunEvent): void {
-    if (event.type === "start") this.onStart?.();
-    if (this.left) return;
-    this.format.write(event, this.chunks);
-    this.wakeReaders();
+    if (event.type === "start") this.#onStart?.();
+    if (this.#left) return;
+    this.#format.write(event, this.#chunks);
+    this.#wakeReaders();
   }
 
   whenReady(stopper: Stopper): Promise<void> | undefined {
-    return this.unread < BUFFER ? undefined : this.waitForReader(stopper);
+    return this.#unread < BUFFER ? undefined : this.#waitForReader(stopper);
   }
 
   async next(): Promise<IteratorResult<unknown, undefined>> {
-    while (this.unread === 0 && !this.ended && !this.left)
-      await new Promise<void>((resolve) => this.readers.push(resolve));
-    if (this.unread > 0) return { done: false, value: this.take() };
-    const { failure } = this;
-    this.failure = undefined;
+    while (this.#unread === 0 && !this.#ended && !this.#left)
+      await new Promise<void>((resolve) => this.#readers.push(resolve));
+    if (this.#unread > 0) return { done: false, value: this.#take() };
+    const failure = this.#failure;
+    this.#failure = undefined;
     if (failure) throw failure.error;
     return END;
   }
 
   /** Stops the run, and resolves once it has let its thread go. */
   async leave(): Promise<IteratorReturnResult<undefined>> {
-    if (!this.ended) this.stop(abortError("The reader left the stream."));
-    await this.running;
-    this.failure = undefined;
-    this.taken = this.chunks.length;
+    if (!this.#ended) this.#stop(abortError("The reader left the stream."));
+    await this.#running;
+    this.#failure = undefined;
+    this.#taken = this.#chunks.length;
     return END;
   }
 
-  private get unread(): number {
-    return this.chunks.length - this.taken;
+  get #unread(): number {
+    return this.#chunks.length - this.#taken;
   }
 
-  private take(): unknown {
-    const chunk = this.chunks[this.taken];
-    this.chunks[this.taken++] = undefined;
-    this.reads++;
-    if (this.taken >= BUFFER && this.taken >= this.unread)
-      [this.chunks, this.taken] = [this.chunks.slice(this.taken), 0];
+  #take(): unknown {
+    const chunk = this.#chunks[this.#taken];
+    this.#chunks[this.#taken++] = undefined;
+    this.#reads++;
+    if (this.#taken >= BUFFER && this.#taken >= this.#unread)
+      [this.#chunks, this.#taken] = [this.#chunks.slice(this.#taken), 0];
     // At half, so that the two sides take turns by the batch and not by the chunk.
-    if (this.unread === BUFFER / 2) for (const wake of this.writers) wake();
+    if (this.#unread === BUFFER / 2) for (const wake of this.#writers) wake();
     return chunk;
   }
 
-  private async waitForReader(stopper: Stopper): Promise<void> {
-    while (this.unread >= BUFFER && !stopper.stopped) {
-      const reads = this.reads;
-      await stopper.wait(this.idleMs, this.writers);
-      if (this.reads !== reads || stopper.stopped) continue;
+  async #waitForReader(stopper: Stopper): Promise<void> {
+    while (this.#unread >= BUFFER && !stopper.stopped) {
+      const reads = this.#reads;
+      await stopper.wait(this.#idleMs, this.#writers);
+      if (this.#reads !== reads || stopper.stopped) continue;
       const error = new GraphError(
         "STREAM_IDLE",
-        `The stream was not read for ${this.idleMs} ms, so its run stopped between two steps. Continue it with ` +
+        `The stream was not read for ${this.#idleMs} ms, so its run stopped between two steps. Continue it with ` +
           "invoke(null), and read sooner or raise streamIdleTimeout.",
       );
-      this.failure = { error };
-      this.stop(error);
+      this.#failure = { error };
+      this.#stop(error);
     }
   }
 
-  private stop(reason: GraphError): void {
-    this.left = true;
-    this.taken = this.chunks.length;
+  #stop(reason: GraphError): void {
+    this.#left = true;
+    this.#taken = this.#chunks.length;
     this.stopper.stop(reason);
-    this.wakeReaders();
+    this.#wakeReaders();
   }
 
-  private wakeReaders(): void {
-    for (let wake = this.readers.shift(); wake; wake = this.readers.shift()) wake();
+  #wakeReaders(): void {
+    for (let wake = this.#readers.shift(); wake; wake = this.#readers.shift()) wake();
   }
 }

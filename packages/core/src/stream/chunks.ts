@@ -7,11 +7,11 @@ export class ChunkFormat {
   readonly wantsValues: boolean;
   readonly wantsUpdates: boolean;
   /** With a list of modes, each chunk is `[mode, payload]`. */
-  private readonly labelled: boolean;
+  readonly #labelled: boolean;
 
   constructor(modes: StreamMode | readonly StreamMode[]) {
     const wanted = [modes].flat();
-    this.labelled = Array.isArray(modes);
+    this.#labelled = Array.isArray(modes);
     this.wantsValues = wanted.includes("values");
     this.wantsUpdates = wanted.includes("updates");
   }
@@ -19,7 +19,7 @@ export class ChunkFormat {
   /** Adds the event's chunks to `chunks`. */
   write(event: RunEvent, chunks: unknown[]): void {
     const add = (mode: StreamMode, payload: unknown): number =>
-      chunks.push(this.labelled ? [mode, payload] : payload);
+      chunks.push(this.#labelled ? [mode, payload] : payload);
     if (event.type === "values") add("values", event.values);
     else if (event.type === "update") {
       const chunk = { [event.node]: event.update };

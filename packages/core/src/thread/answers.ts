@@ -1,3 +1,4 @@
+import type { Request } from "../engine/request.ts";
 import { GraphError, type GraphErrorCode } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
 import { nameOf, openCalls } from "../log/frame.ts";
@@ -23,9 +24,10 @@ function pendingOf({ frame }: ThreadState): Map<string, { readonly slot: number;
 /** Decides what an answer is for, going by the thread as the answer found it. It is never used for anything else. */
 export function bindAnswer(threadId: string, state: ThreadState, answer: unknown): Binding {
   const ids = isPlainObject(answer) ? Object.keys(answer) : [];
-  if (ids.length > 0 && ids.every((id) => INTERRUPT_ID.test(id)))
+  const pending = pendingOf(state);
+  if (ids.some((id) => pending.has(id)) || (ids.length > 0 && ids.every((id) => INTERRUPT_ID.test(id))))
     return { answers: new Map(Object.entries(answer as object)) };
-  const [only, another] = pendingOf(state).keys();
+  const [only, another] = pending.keys();
   if (another !== undefined) {
     throw refusal(
       "AMBIGUOUS_RESUME",
@@ -56,17 +58,32 @@ export function checkBinding(threadId: string, state: ThreadState, binding: Bind
       code,
       threadId,
       state,
-      `is not waiting for an answer to ${id}. It may have been answered already`,
+      `is not waiting for an answer to ${quote(id)}. It may have been answered already`,
     );
   }
 }
 
-export function recordAnswers(session: Session, binding: Binding, at: number, by: string | undefined): void {
+export function recordAnswers(
+  session: Session,
+  binding: Binding,
+  at: number,
+  { by, writes }: Extract<Request, { kind: "resume" }>,
+): void {
   const pending = pendingOf(session.state);
   for (const [id, answer] of "answers" in binding ? binding.answers : []) {
     const { slot, node } = pending.get(id) as { slot: number; node: string };
     const value = session.encoder.encodeWhole(answer, "The Command", "resume", node);
-    session.write({ v: FORMAT_VERSION, t: "call", task: slot, id, state: "done", value: [value], at, by });
+    session.write({
+      v: FORMAT_VERSION,
+      t: "call",
+      task: slot,
+      id,
+      state: "done",
+      value: [value],
+      at,
+      by,
+      loose: writes.length > 0 || undefined,
+    });
   }
 }
 

@@ -23,33 +23,33 @@ export interface SendSource {
 
 /** Encodes the `Send`s of one record, pointing into the state for whatever they carry of it. */
 export class TargetEncoder {
-  private readonly session: Session;
-  private readonly source: SendSource;
-  private readonly compared = new Set<unknown>();
-  private readonly untracked: string[];
+  readonly #session: Session;
+  readonly #source: SendSource;
+  readonly #compared = new Set<unknown>();
+  readonly #untracked: string[];
 
   constructor(session: Session, source: SendSource, sends: number) {
-    this.session = session;
-    this.source = source;
-    this.untracked = source.plan.keys.filter((key) => key.untracked).map((key) => key.name);
+    this.#session = session;
+    this.#source = source;
+    this.#untracked = source.plan.keys.filter((key) => key.untracked).map((key) => key.name);
     session.encoder.begin();
-    this.offerState(PARTS + PARTS_PER_SEND * sends);
+    this.#offerState(PARTS + PARTS_PER_SEND * sends);
   }
 
   encode(targets: readonly Target[]): StoredTarget[] {
     return targets.map((target) =>
-      isDispatch(target) ? [target.node.name, this.encodeArgs(target)] : target.name,
+      isDispatch(target) ? [target.node.name, this.#encodeArgs(target)] : target.name,
     );
   }
 
-  private encodeArgs({ node, args }: Dispatch): Tree {
-    const { encoder } = this.session;
+  #encodeArgs({ node, args }: Dispatch): Tree {
+    const { encoder } = this.#session;
     encoder.begin(true);
     try {
       if (!isPlainObject(args)) return encoder.encode(args);
-      const stored = this.untracked.length > 0 ? { ...args } : args;
-      for (const name of this.untracked) delete stored[name];
-      for (const name in stored) this.offerVariant(name, stored[name]);
+      const stored = this.#untracked.length > 0 ? { ...args } : args;
+      for (const name of this.#untracked) delete stored[name];
+      for (const name in stored) this.#offerVariant(name, stored[name]);
       return encoder.encode(stored);
     } catch (error) {
       throw error instanceof Refusal
@@ -59,17 +59,18 @@ export class TargetEncoder {
   }
 
   /** Level by level, as `Send`s mostly carry whole keys or the items of one list. */
-  private offerState(budget: number): void {
-    const { plan, values, trees } = this.source;
+  #offerState(budget: number): void {
+    const { plan, values, trees } = this.#source;
     const parts: [value: unknown, tree: Tree | undefined, path: (string | number)[]][] = plan.keys.map(
       (key) => [values[key.index], trees.get(key.name), [key.name]],
     );
     let left = budget;
     for (const [value, tree, path] of parts) {
-      if (typeof tree === "string" && tree.length >= WORTH_SHARING) this.session.state.pool.offer(tree, path);
+      if (typeof tree === "string" && tree.length >= WORTH_SHARING)
+        this.#session.state.pool.offer(tree, path);
       if (!isBranch(tree) || tree.length === 1 || typeof value !== "object") continue;
-      this.session.state.pool.offer(tree, path);
-      this.session.encoder.learn(value, tree);
+      this.#session.state.pool.offer(tree, path);
+      this.#session.encoder.learn(value, tree);
       if (tree.length > left || (tree[0] !== "a" && tree[0] !== "o")) continue;
       left -= tree.length;
       kindOf(value)
@@ -82,13 +83,13 @@ export class TargetEncoder {
   }
 
   /** A field that is named as a state key is often that key's value with a small change. */
-  private offerVariant(name: string, value: unknown): void {
-    const base = this.source.trees.get(name);
-    if (base === undefined || this.compared.has(value) || !isComparable(value, base)) return;
-    const { encoder, state } = this.session;
-    this.compared.add(value);
+  #offerVariant(name: string, value: unknown): void {
+    const base = this.#source.trees.get(name);
+    if (base === undefined || this.#compared.has(value) || !isComparable(value, base)) return;
+    const { encoder, state } = this.#session;
+    this.#compared.add(value);
     try {
-      const patch = encoder.recall(value) ?? diff(encoder, value, base, 1);
+      const patch = encoder.recall(value, 1) ?? diff(encoder, value, base, 1);
       if (patch !== undefined && !isEdit(patch)) return;
       const tree = patch === undefined ? base : applyPatch(base, patch);
       if (patch !== undefined) state.pool.offerVariant(tree, name, patch);

@@ -1,7 +1,7 @@
 import type { Changes } from "../engine/apply-writes.ts";
 import { RefusedUpdate } from "../engine/apply-writes.ts";
-import { subjectOf, type Write } from "../engine/task.ts";
-import { START } from "../graph/constants.ts";
+import { nodeOf, subjectOf, type Write } from "../engine/task.ts";
+
 import type { StoredWrite } from "../log/records.ts";
 import { diff, isComparable } from "../values/diff.ts";
 import { type Encoder, Refusal } from "../values/encoder.ts";
@@ -22,9 +22,7 @@ export function diffKey(
   try {
     return diff(encoder, value, base);
   } catch (error) {
-    throw error instanceof Refusal
-      ? error.toError(subjectOf(writer), key, writer === START ? undefined : writer, key)
-      : error;
+    throw error instanceof Refusal ? error.toError(subjectOf(writer), key, nodeOf(writer), key) : error;
   }
 }
 

@@ -23,14 +23,14 @@ type Committed = ReadonlyMap<string, Tree>;
  * written, and when the run stops.
  */
 export class InPlaceGuard {
-  private readonly plan: Plan;
-  private habits: Map<PlanNode, { runs: number; readonly writes: Set<PlanKey> }> | undefined;
-  private large: WeakMap<object, boolean> | undefined;
+  readonly #plan: Plan;
+  #habits: Map<PlanNode, { runs: number; readonly writes: Set<PlanKey> }> | undefined;
+  #large: WeakMap<object, boolean> | undefined;
   /** Keys whose comparison was put off. */
-  private unchecked: Set<PlanKey> | undefined;
+  #unchecked: Set<PlanKey> | undefined;
 
   constructor(plan: Plan) {
-    this.plan = plan;
+    this.#plan = plan;
   }
 
   /** When a node returns. `input` is the object that it was given, unless a `Send` supplied that. */
@@ -42,10 +42,10 @@ export class InPlaceGuard {
       if (key.untracked || writes.some((write) => write.key === key)) continue;
       throw changedInPlace([task], key, `${key.name} was assigned to`);
     }
-    if (this.unchecked === undefined) return;
+    if (this.#unchecked === undefined) return;
     for (const { key } of writes) {
       const [value, tree] = [values[key.index], committed.get(key.name) as Tree];
-      if (!this.unchecked.delete(key) || sameValue(value, tree)) continue;
+      if (!this.#unchecked.delete(key) || sameValue(value, tree)) continue;
       const { holder } = findDifference(value, tree);
       if (!writes.some((write) => contains(write.value, holder, new Set())))
         throw changedSince([], key, value, tree);
@@ -61,23 +61,23 @@ export class InPlaceGuard {
     committed: Committed,
   ): void {
     let noted = false;
-    for (const key of this.plan.keys) {
+    for (const key of this.#plan.keys) {
       const value = values[key.index];
       if (typeof value !== "object" || key.untracked || changes.has(key)) continue;
       const tree = committed.get(key.name) as Tree;
-      if (this.isLarge(tree)) {
-        if (!noted) this.noteHabits(tasks);
+      if (this.#isLarge(tree)) {
+        if (!noted) this.#noteHabits(tasks);
         noted = true;
-        if (next.length > 0 && this.trusts(tasks, key) && this.trusts(next, key)) {
-          this.unchecked ??= new Set();
-          this.unchecked.add(key);
+        if (next.length > 0 && this.#trusts(tasks, key) && this.#trusts(next, key)) {
+          this.#unchecked ??= new Set();
+          this.#unchecked.add(key);
           continue;
         }
       }
-      const late = this.unchecked?.delete(key);
+      const late = this.#unchecked?.delete(key);
       if (!sameValue(value, tree)) throw changedSince(late ? [] : tasks, key, value, tree);
     }
-    if (!noted && this.habits) this.noteHabits(tasks);
+    if (!noted && this.#habits) this.#noteHabits(tasks);
   }
 
   /**
@@ -87,36 +87,36 @@ export class InPlaceGuard {
   checkPause(tasks: readonly Task[], values: StateValues, committed: Committed): void {
     const returned = tasks.filter((task) => task.writes !== undefined);
     const written = new Set(returned.flatMap((task) => task.writes?.map((write) => write.key)));
-    for (const key of this.plan.keys) {
+    for (const key of this.#plan.keys) {
       const [value, tree] = [values[key.index], committed.get(key.name) as Tree];
       if (typeof value !== "object" || key.untracked || written.has(key) || sameValue(value, tree)) continue;
-      if (this.unchecked?.has(key)) throw changedSince([], key, value, tree);
+      if (this.#unchecked?.has(key)) throw changedSince([], key, value, tree);
       if (returned.length > 0) throw changedSince(tasks, key, value, tree);
       values[key.index] = decode(tree);
     }
   }
 
-  private isLarge(tree: Tree): boolean {
+  #isLarge(tree: Tree): boolean {
     if (typeof tree !== "object" || tree === null || tree.length === 1) return false;
-    this.large ??= new WeakMap();
-    const large = this.large.get(tree) ?? weigh(tree) > LARGE;
-    this.large.set(tree, large);
+    this.#large ??= new WeakMap();
+    const large = this.#large.get(tree) ?? weigh(tree) > LARGE;
+    this.#large.set(tree, large);
     return large;
   }
 
-  private noteHabits(tasks: readonly Task[]): void {
-    this.habits ??= new Map();
+  #noteHabits(tasks: readonly Task[]): void {
+    this.#habits ??= new Map();
     for (const { node, writes } of tasks) {
-      const habit = this.habits.get(node) ?? { runs: 0, writes: new Set() };
-      this.habits.set(node, habit);
+      const habit = this.#habits.get(node) ?? { runs: 0, writes: new Set() };
+      this.#habits.set(node, habit);
       habit.runs++;
       for (const { key } of writes ?? []) habit.writes.add(key);
     }
   }
 
-  private trusts(runners: readonly (Task | Target)[], key: PlanKey): boolean {
+  #trusts(runners: readonly (Task | Target)[], key: PlanKey): boolean {
     return runners.every((runner) => {
-      const habit = this.habits?.get(
+      const habit = this.#habits?.get(
         isDispatch(runner as Target) ? (runner as Task).node : (runner as PlanNode),
       );
       return habit !== undefined && habit.runs >= RUNS_TO_TRUST && !habit.writes.has(key);

@@ -5,36 +5,36 @@ const RENEWALS_PER_LEASE = 3;
 
 /** Renews all of a process's leases of one length on one saver, in one call, for as long as there are any. */
 export class LeaseKeeper {
-  private readonly saver: Saver;
-  private readonly leaseMs: number;
-  private readonly leases = new Map<LeaseRequest, () => void>();
-  private timer: ReturnType<typeof setInterval> | undefined;
+  readonly #saver: Saver;
+  readonly #leaseMs: number;
+  readonly #leases = new Map<LeaseRequest, () => void>();
+  #timer: ReturnType<typeof setInterval> | undefined;
 
   constructor(saver: Saver, leaseMs: number) {
-    this.saver = saver;
-    this.leaseMs = leaseMs;
+    this.#saver = saver;
+    this.#leaseMs = leaseMs;
   }
 
   hold(lease: LeaseRequest, onLost: () => void): void {
-    this.leases.set(lease, onLost);
-    if (this.timer !== undefined) return;
-    this.timer = setInterval(() => void this.renew(), this.leaseMs / RENEWALS_PER_LEASE);
+    this.#leases.set(lease, onLost);
+    if (this.#timer !== undefined) return;
+    this.#timer = setInterval(() => void this.#renew(), this.#leaseMs / RENEWALS_PER_LEASE);
     // A run that waits for nothing real must not keep its process alive. Browsers have no such call.
-    this.timer.unref?.();
+    this.#timer.unref?.();
   }
 
   drop(lease: LeaseRequest): void {
-    if (!this.leases.delete(lease) || this.leases.size > 0) return;
-    clearInterval(this.timer);
-    this.timer = undefined;
+    if (!this.#leases.delete(lease) || this.#leases.size > 0) return;
+    clearInterval(this.#timer);
+    this.#timer = undefined;
   }
 
-  private async renew(): Promise<void> {
-    const leases = [...this.leases.keys()];
+  async #renew(): Promise<void> {
+    const leases = [...this.#leases.keys()];
     try {
-      const renewals = await this.saver.renew(leases);
+      const renewals = await this.#saver.renew(leases);
       leases.forEach((lease, at) => {
-        if (renewals[at]?.held === false) this.leases.get(lease)?.();
+        if (renewals[at]?.held === false) this.#leases.get(lease)?.();
       });
     } catch {
       // The next round tries again, and the fence on each append guards the thread meanwhile.

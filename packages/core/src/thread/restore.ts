@@ -14,7 +14,13 @@ import type { Tree } from "../values/tree.ts";
 export function restoreValues(plan: Plan, frame: Frame | undefined, midStep: boolean): StateValues {
   return plan.keys.map(({ name, untracked }) => {
     const tree = (midStep && frame?.drift?.has(name) ? frame.drift : frame?.values)?.get(name);
-    return tree === undefined || untracked ? ABSENT : decode(tree);
+    try {
+      return tree === undefined || untracked ? ABSENT : decode(tree);
+    } catch (error) {
+      if (error instanceof GraphError)
+        error.message = `In ${quote(name)} of thread ${quote(frame?.threadId ?? "")}: ${error.message}`;
+      throw error;
+    }
   });
 }
 
@@ -38,9 +44,12 @@ export function restoreStep(graph: GraphRun, frame: Frame): void {
   const { plan } = graph;
   const encoder = graph.recorder?.session.encoder;
   const built = new Map<Tree, unknown>();
-  const toTarget = (stored: StoredTarget): Target => {
+  const toTarget = (stored: StoredTarget, finished = false): Target => {
     const name = nameOf(stored);
-    const node = name === START ? plan.start : plan.nodes.get(name);
+    const node =
+      name === START
+        ? plan.start
+        : (plan.nodes.get(name) ?? (finished ? { ...plan.start, name, edges: [] } : undefined));
     if (node !== undefined)
       return typeof stored === "string" ? node : { node, args: decode(stored[1], built) };
     throw new GraphError(
@@ -52,13 +61,17 @@ export function restoreStep(graph: GraphRun, frame: Frame): void {
   };
   graph.seed = frame.seed;
   graph.pass = frame.pass;
-  graph.tasks = toTasks(frame.next.map(toTarget), graph, frame.pass);
+  graph.tasks = toTasks(
+    frame.next.map((target, slot) => toTarget(target, frame.progress[slot]?.result?.goto !== undefined)),
+    graph,
+    frame.pass,
+  );
   for (const task of graph.tasks) {
     const { result, waiting = false } = frame.progress[task.slot] ?? {};
     task.routed = result?.goto !== undefined;
     task.waiting = waiting && !task.routed;
     if (result === undefined) continue;
     task.writes = restoreWrites(plan, result.writes, (value, tree) => encoder?.learnDeeply(value, tree));
-    task.commands = task.goto = (result.goto ?? result.commands ?? []).map(toTarget);
+    task.commands = task.goto = (result.goto ?? result.commands ?? []).map((target) => toTarget(target));
   }
 }

@@ -110,7 +110,7 @@ async function serve(
       beginWithInput(graph, request.writes, defaults, frame?.next.length ? status : undefined);
     else if (!midStep) beginWithCommand(graph, request as Steering, defaults);
     else {
-      if (binding && request.kind === "resume") recordAnswers(session, binding, run.now, request.by);
+      if (binding && request.kind === "resume") recordAnswers(session, binding, run.now, request);
       amendStep(
         graph,
         request.kind === "continue" ? NO_STEERING : request,

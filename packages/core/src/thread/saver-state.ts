@@ -9,15 +9,15 @@ export class SaverState {
   readonly cache: StateCache = new StateCache();
   /** For the threads that someone is waiting for. */
   readonly rooms: Map<string, WaitingRoom> = new Map();
-  private readonly keepers = new Map<number, LeaseKeeper>();
+  readonly #keepers = new Map<number, LeaseKeeper>();
 
   constructor(saver: Saver) {
     this.saver = saver;
   }
 
   keeperOf(leaseMs: number): LeaseKeeper {
-    const keeper = this.keepers.get(leaseMs) ?? new LeaseKeeper(this.saver, leaseMs);
-    this.keepers.set(leaseMs, keeper);
+    const keeper = this.#keepers.get(leaseMs) ?? new LeaseKeeper(this.saver, leaseMs);
+    this.#keepers.set(leaseMs, keeper);
     return keeper;
   }
 }

@@ -64,81 +64,83 @@ export class Session {
   readonly claimed: ThreadHeader;
   readonly encoder: Encoder = new Encoder();
   /** Includes the records that are not committed yet. */
-  state: ThreadState = new ThreadState();
+  state: ThreadState;
   /** Header fields to set with the next commit. */
   header: Partial<HeaderFields> | undefined = undefined;
-  private readonly lease: ClaimRequest;
-  private readonly stopper: Stopper;
-  private records: string[] = [];
-  private committedHead: number;
-  private snapshot: number | undefined = undefined;
-  private readonly snapshots = new SnapshotPolicy();
+  readonly #lease: ClaimRequest;
+  readonly #stopper: Stopper;
+  #records: string[] = [];
+  #committedHead: number;
+  #snapshot: number | undefined = undefined;
+  readonly #snapshots = new SnapshotPolicy();
   /** A record was folded into `state` and then refused, so `state` is no longer what the log adds up to. */
-  private astray = false;
-  private failure: { readonly error: unknown } | undefined = undefined;
-  private closed = false;
+  #astray = false;
+  #failure: { readonly error: unknown } | undefined = undefined;
+  #closed = false;
 
   constructor(thread: ThreadAddress, lease: ClaimRequest, claimed: ThreadHeader, stopper: Stopper) {
     this.thread = thread;
-    this.lease = lease;
+    this.state = new ThreadState(thread.threadId);
+    this.#lease = lease;
     this.claimed = claimed;
-    this.stopper = stopper;
-    this.committedHead = claimed.head;
-    thread.keeper.hold(lease, () => this.fail(this.leaseLost()));
+    this.#stopper = stopper;
+    this.#committedHead = claimed.head;
+    thread.keeper.hold(lease, () => this.#fail(this.#leaseLost()));
   }
 
   /** Whether anything of this tenure has reached the saver. */
   get hasCommitted(): boolean {
-    return this.committedHead > this.claimed.head;
+    return this.#committedHead > this.claimed.head;
   }
 
   write(record: LogEntry): void {
     const { state } = this;
-    if (this.astray && record.t !== "end") return;
-    const seq = this.committedHead + this.records.length + 1;
+    if (this.#astray && record.t !== "end") return;
+    const seq = this.#committedHead + this.#records.length + 1;
+    state.pool.text = "";
     state.apply(record, seq);
     state.pool.withdrawOffers();
-    const data = this.serialize(record);
+    const data = this.#serialize(record);
     state.charge(record, data.length);
-    this.records.push(data);
+    this.#records.push(data);
   }
 
   /** Appends what has been written, and with `release`, gives the thread up. One commit at a time. */
   async commit(release = false): Promise<void> {
-    if (this.failure) throw this.failure.error;
-    if (this.records.length === 0) return;
-    if (!this.astray && this.snapshots.isDue(this.state, release)) {
+    if (this.#failure) throw this.#failure.error;
+    if (this.#records.length === 0) return;
+    if (!this.#astray && this.#snapshots.isDue(this.state, release)) {
       this.write(takeSnapshot(this.state));
-      this.snapshot = this.state.head;
+      this.#snapshot = this.state.head;
     }
     const { shared, keeper, threadId } = this.thread;
     const request: AppendRequest = {
       threadId,
-      token: this.lease.token,
+      token: this.#lease.token,
       generation: this.claimed.generation,
-      head: this.committedHead,
-      records: this.records,
-      snapshot: this.snapshot,
+      head: this.#committedHead,
+      records: this.#records,
+      snapshot: this.#snapshot,
       header: this.header,
       release: release ? { mailSeen: this.claimed.mailSeen } : undefined,
     };
-    this.records = [];
-    this.snapshot = this.header = undefined;
-    this.committedHead += request.records.length;
-    if (release) keeper.drop(this.lease);
+    this.#records = [];
+    this.#snapshot = this.header = undefined;
+    this.#committedHead += request.records.length;
+    if (release) keeper.drop(this.#lease);
     try {
       await shared.saver.append(request);
     } catch (error) {
       try {
         // On a first try the outcome is known: the thread was deleted or compacted by a later holder.
-        if (isPerdureError(error, "APPEND_OUTCOME_UNKNOWN")) throw this.leaseLost(error);
-        await retryTransient(error, () => shared.saver.append(request), this.stopper);
+        if (isPerdureError(error, "APPEND_OUTCOME_UNKNOWN")) throw this.#leaseLost(error);
+        await retryTransient(error, () => shared.saver.append(request), this.#stopper);
       } catch (final) {
-        this.committedHead = request.head;
-        throw this.fail(final);
+        this.#committedHead = request.head;
+        throw this.#fail(final);
       }
     }
-    if (release) this.close(!this.astray);
+    if (release) this.#close(!this.#astray);
   }
 
   /**
@@ -146,35 +148,35 @@ export class Session {
    * report, and a lease that could not be released lapses. An unfinished run is left due, for a worker.
    */
   async abandon(stateIsCurrent: boolean = this.state.head === this.claimed.head): Promise<void> {
-    if (this.closed) return;
+    if (this.#closed) return;
     const { shared, keeper, threadId } = this.thread;
-    keeper.drop(this.lease);
+    keeper.drop(this.#lease);
     const header = this.hasCommitted || this.claimed.status === "running" ? { wakeAt: 0 } : undefined;
     try {
       await shared.saver.release({
         threadId,
-        token: this.lease.token,
+        token: this.#lease.token,
         mailSeen: this.claimed.mailSeen,
         header,
       });
     } catch {}
-    this.close(stateIsCurrent);
+    this.#close(stateIsCurrent);
   }
 
-  private close(stateIsCurrent: boolean): void {
+  #close(stateIsCurrent: boolean): void {
     const { shared, threadId } = this.thread;
-    this.closed = true;
+    this.#closed = true;
     if (stateIsCurrent) shared.cache.put(threadId, this.claimed.generation, this.state);
     shared.rooms.get(threadId)?.ring();
   }
 
-  private fail(error: unknown): unknown {
-    this.failure ??= { error };
-    this.stopper.stop(error);
+  #fail(error: unknown): unknown {
+    this.#failure ??= { error };
+    this.#stopper.stop(error);
     return error;
   }
 
-  private leaseLost(cause?: unknown): SaverError {
+  #leaseLost(cause?: unknown): SaverError {
     return new SaverError(
       "LEASE_LOST",
       `Another process has taken over thread ${quote(this.thread.threadId)}, as this one did not renew its lease ` +
@@ -183,15 +185,16 @@ export class Session {
     );
   }
 
-  private serialize(record: LogEntry): string {
+  #serialize(record: LogEntry): string {
     let data: string | undefined;
     try {
-      data = JSON.stringify(record);
+      const { text } = this.state.pool;
+      data = text === "" ? JSON.stringify(record) : `${JSON.stringify(record)}\n${text}`;
     } catch {
       // It is longer than a string can be.
     }
     if (data !== undefined && data.length <= MAX_RECORD_LENGTH) return data;
-    this.astray = true;
+    this.#astray = true;
     throw new GraphError(
       "VALUE_TOO_LARGE",
       `One step of thread ${quote(this.thread.threadId)} wrote more than ${MAX_RECORD_LENGTH / 2 ** 20} MiB. ` +

@@ -15,25 +15,25 @@ export interface CachedState extends LogPosition {
  * again. The claim tells whether an entry is still current.
  */
 export class StateCache {
-  private readonly entries = new Map<string, CachedState>();
-  private characters = 0;
+  readonly #entries = new Map<string, CachedState>();
+  #characters = 0;
 
   /** Hands an entry over for good: a run changes the state that it is given. */
   take(threadId: string): CachedState | undefined {
-    const entry = this.entries.get(threadId);
+    const entry = this.#entries.get(threadId);
     if (entry === undefined) return undefined;
-    this.entries.delete(threadId);
-    this.characters -= entry.state.replayCost;
+    this.#entries.delete(threadId);
+    this.#characters -= entry.state.replayCost;
     return entry;
   }
 
   put(threadId: string, generation: string, state: ThreadState): void {
     if (state.replayCost < WORTH_KEEPING) return;
     this.take(threadId);
-    this.entries.set(threadId, { generation, head: state.head, state });
-    this.characters += state.replayCost;
-    for (const oldest of this.entries.keys()) {
-      if (this.entries.size <= MOST_THREADS && this.characters <= MOST_CHARACTERS) break;
+    this.#entries.set(threadId, { generation, head: state.head, state });
+    this.#characters += state.replayCost;
+    for (const oldest of this.#entries.keys()) {
+      if (this.#entries.size <= MOST_THREADS && this.#characters <= MOST_CHARACTERS) break;
       this.take(oldest);
     }
   }

@@ -16,48 +16,43 @@ export async function turnForInput(
   call: Call,
   recover: (session: Session) => Promise<void>,
 ): Promise<Session> {
-  const { shared, threadId } = thread;
-  const room = shared.rooms.get(threadId);
-  let waiter: Waiter | undefined;
+  const waiter = new Waiter(thread.shared.rooms, thread.threadId, call.stopper);
+  const { room } = waiter;
   try {
-    // A node's call looks at the thread first, in case it is its own.
-    if (room && room.line.size > 0 && !room.parked && !call.caller) {
-      waiter = new Waiter(shared.rooms, threadId, call.stopper);
-      await waiter.queue();
+    // Direct input replaces the pause that a line stands behind. A node's call must learn if the thread is its own.
+    if (room.parkedAt !== undefined || (call.caller && room.line.size > 0)) {
+      const claim = await claimThread(thread, call.stopper);
+      if (!(claim instanceof Session)) refuseDeadlock(call, claim);
+      else if (claim.state.head === room.parkedAt) return claim;
+      else await claim.abandon();
     }
+    let queued = room.line.add(waiter).size > 1;
+    if (queued) await waiter.reachFront();
     for (;;) {
       const claim = await claimThread(thread, call.stopper);
       if (!(claim instanceof Session)) {
         refuseDeadlock(call, claim);
-        if (waiter === undefined) {
-          waiter = new Waiter(shared.rooms, threadId, call.stopper);
-          if (waiter.room.line.size === 0) waiter.room.head = claim.head;
-          await waiter.queue();
-        }
+        if (!queued) room.head = claim.head;
+        queued = true;
         await waiter.sleep();
       } else if (claim.state.status === "running") await recover(claim);
-      else if (waiter && claim.state.status === "paused" && claim.state.head !== waiter.room.head) {
+      else if (queued && claim.state.status === "paused" && claim.state.head !== room.head) {
+        room.parkedAt = claim.state.head;
         await claim.abandon();
-        await standBehindPause(thread, waiter, claim.state.head);
+        do await waiter.sleep();
+        while (
+          (await thread.shared.saver.read({ threadId: thread.threadId, limit: 0 }))?.header.head ===
+          room.parkedAt
+        );
+        room.parkedAt = undefined;
       } else {
-        if (waiter) waiter.room.head = claim.state.head;
+        room.head = claim.state.head;
         return claim;
       }
     }
   } finally {
-    waiter?.leave();
+    waiter.leave();
   }
-}
-
-async function standBehindPause(
-  { shared, threadId }: ThreadAddress,
-  waiter: Waiter,
-  head: number,
-): Promise<void> {
-  waiter.room.parked = true;
-  do await waiter.sleep();
-  while ((await shared.saver.read({ threadId, limit: 0 }))?.header.head === head);
-  waiter.room.parked = false;
 }
 
 /** Gets the thread ahead of any waiting inputs. `onBusy` sees the header each time someone else has it. */

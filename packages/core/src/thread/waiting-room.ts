@@ -9,8 +9,8 @@ export class WaitingRoom {
   readonly line: Set<Waiter> = new Set();
   /** The thread's head when the line last moved. A pause after that belongs to a run that is ahead of it. */
   head = 0;
-  /** The line stands behind a paused run. */
-  parked = false;
+  /** The thread's head, while the line stands behind a paused run. */
+  parkedAt: number | undefined = undefined;
   visitors = 0;
   readonly sleepers: Set<() => void> = new Set();
 
@@ -23,31 +23,31 @@ export class WaitingRoom {
 /** One call's stay in a waiting room. */
 export class Waiter {
   readonly room: WaitingRoom;
-  private readonly rooms: Map<string, WaitingRoom>;
-  private readonly threadId: string;
-  private readonly stopper: Stopper;
-  private readonly calledUp = new Set<() => void>();
-  private pollMs = FIRST_POLL_MS;
+  readonly #rooms: Map<string, WaitingRoom>;
+  readonly #threadId: string;
+  readonly #stopper: Stopper;
+  #calledUp: Set<() => void> | undefined;
+  #pollMs = FIRST_POLL_MS;
 
   constructor(rooms: Map<string, WaitingRoom>, threadId: string, stopper: Stopper) {
     this.room = rooms.get(threadId) ?? new WaitingRoom();
-    this.rooms = rooms.set(threadId, this.room);
-    this.threadId = threadId;
-    this.stopper = stopper;
+    this.#rooms = rooms.set(threadId, this.room);
+    this.#threadId = threadId;
+    this.#stopper = stopper;
     this.room.visitors++;
   }
 
-  /** Joins the line, and resolves at its front. */
-  async queue(): Promise<void> {
-    if (this.room.line.add(this).size > 1) await this.stopper.wait(undefined, this.calledUp);
-    this.stopper.throwIfStopped();
+  async reachFront(): Promise<void> {
+    this.#calledUp = new Set();
+    await this.#stopper.wait(undefined, this.#calledUp);
+    this.#stopper.throwIfStopped();
   }
 
   /** Resolves when it is worth looking at the thread again. */
   async sleep(): Promise<void> {
-    await this.stopper.wait(this.pollMs, this.room.sleepers);
-    this.pollMs = Math.min(this.pollMs * 2, LONGEST_POLL_MS);
-    this.stopper.throwIfStopped();
+    await this.#stopper.wait(this.#pollMs, this.room.sleepers);
+    this.#pollMs = Math.min(this.#pollMs * 2, LONGEST_POLL_MS);
+    this.#stopper.throwIfStopped();
   }
 
   leave(): void {
@@ -55,9 +55,9 @@ export class Waiter {
     const [front, next] = line;
     line.delete(this);
     if (front === this) {
-      this.room.parked = false;
-      for (const wake of next?.calledUp ?? []) wake();
+      this.room.parkedAt = undefined;
+      if (next) for (const wake of next.#calledUp ?? []) wake();
     }
-    if (--this.room.visitors === 0) this.rooms.delete(this.threadId);
+    if (--this.room.visitors === 0) this.#rooms.delete(this.#threadId);
   }
 }

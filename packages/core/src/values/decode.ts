@@ -1,6 +1,6 @@
-import { GraphError } from "../errors/graph-error.ts";
+import { GraphError, logDamaged } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
-import { setField } from "./plain-kinds.ts";
+import { setField, type ValueKind } from "./plain-kinds.ts";
 import { CLASS_TAG } from "./register-class.ts";
 import type { Branch, Tree } from "./tree.ts";
 import { kindOfTag } from "./value-kinds.ts";
@@ -25,10 +25,18 @@ function decodeBranch(tree: Branch, built: Map<Tree, unknown> | undefined): unkn
   const items: unknown[] = [];
   for (let at = 1; at < tree.length; at++) items.push(decode(tree[at] as Tree, built));
   const kind = kindOfTag(tag);
-  if (kind !== undefined) return kind.join(items);
-  throw new GraphError(
-    "UNKNOWN_CLASS",
-    `The thread holds an instance of ${quote(String(tag).replace(CLASS_TAG, ""))}, which this process does ` +
-      "not know. Call registerClass() with that name before reading or running the thread.",
-  );
+  const isClass = String(tag).startsWith(CLASS_TAG);
+  if (isClass && kind !== undefined) return kind.join(items);
+  if (isClass) {
+    throw new GraphError(
+      "UNKNOWN_CLASS",
+      `The thread holds an instance of ${quote(tag.slice(CLASS_TAG.length))}, which this process does ` +
+        "not know. Call registerClass() with that name before reading or running the thread.",
+    );
+  }
+  try {
+    return (kind as ValueKind).join(items);
+  } catch (cause) {
+    throw logDamaged(`A stored ${quote(String(tag))} cannot be read`, cause);
+  }
 }

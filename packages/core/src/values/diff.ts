@@ -57,32 +57,33 @@ class ContainerEdit {
   readonly segments: Tree[] = [EDIT];
   /** A rough count of the characters that the edit saves. */
   kept = 0;
-  private readonly encoder: Encoder;
-  private readonly kind: ValueKind;
-  private readonly items: readonly unknown[];
-  private readonly base: Branch;
-  private readonly depth: number;
-  private run: [string, from: number, count: number] | undefined;
+  readonly #encoder: Encoder;
+  readonly #kind: ValueKind;
+  readonly #items: readonly unknown[];
+  readonly #base: Branch;
+  readonly #depth: number;
+  #run: [string, from: number, count: number] | undefined;
   /** The stretch of old items between the unchanged front and the unchanged back. */
-  private front = 0;
-  private oldEnd: number;
-  private searches = 0;
-  private positions: Map<unknown, number> | undefined;
+  #front = 0;
+  #oldEnd: number;
+  #searches = 0;
+  #positions: Map<unknown, number> | undefined;
 
   constructor(encoder: Encoder, kind: ValueKind, items: readonly unknown[], base: Branch, depth: number) {
-    this.encoder = encoder;
-    this.kind = kind;
-    this.items = items;
-    this.base = base;
-    this.depth = depth;
-    this.oldEnd = base.length - 1;
+    this.#encoder = encoder;
+    this.#kind = kind;
+    this.#items = items;
+    this.#base = base;
+    this.#depth = depth;
+    this.#oldEnd = base.length - 1;
   }
 
   /** Fills `segments`, and tells whether anything differs. */
   compare(): boolean {
-    const { items, base } = this;
-    const size = this.oldEnd;
-    const stride = this.kind.keyed ? 2 : 1;
+    const items = this.#items;
+    const base = this.#base;
+    const size = this.#oldEnd;
+    const stride = this.#kind.keyed ? 2 : 1;
     const shorter = Math.min(items.length, size);
     let front = 0;
     while (front < shorter && sameValue(items[front], base[front + 1])) front++;
@@ -92,113 +93,115 @@ class ContainerEdit {
     while (front + back < shorter && sameValue(items[items.length - 1 - back], base[size - back])) back++;
     back -= back % stride;
 
-    this.front = front;
-    this.oldEnd = size - back;
-    this.keep(0, front);
+    this.#front = front;
+    this.#oldEnd = size - back;
+    this.#keep(0, front);
     let [at, next] = [front, front];
     try {
       for (const end = items.length - back; at < end; at += stride) {
-        next = this.kind.keyed ? this.placeField(at, next) : this.placeItem(at, next);
+        next = this.#kind.keyed ? this.#placeField(at, next) : this.#placeItem(at, next);
       }
     } catch (error) {
-      if (error instanceof Refusal) error.path.unshift(stepTo(this.kind, items, at));
+      if (error instanceof Refusal) error.path.unshift(stepTo(this.#kind, items, at));
       throw error;
     }
-    this.keep(size - back, back);
+    this.#keep(size - back, back);
     return true;
   }
 
   /** Places the key at `at` and its value. `next` is the old item expected here; returns the one after. */
-  private placeField(at: number, next: number): number {
-    const key = this.items[at];
-    const old = this.matches(at, next) ? next : this.index((tree) => tree, 2).get(key);
-    if (old === undefined || !this.matches(at, old)) {
-      this.add(key);
-      this.add(this.items[at + 1]);
+  #placeField(at: number, next: number): number {
+    const key = this.#items[at];
+    const old = this.#matches(at, next) ? next : this.#index((tree) => tree, 2).get(key);
+    if (old === undefined || !this.#matches(at, old)) {
+      this.#add(key);
+      this.#add(this.#items[at + 1]);
       return next;
     }
-    this.keep(old, 1);
-    if (this.matches(at + 1, old + 1)) this.keep(old + 1, 1);
-    else this.change(at + 1, old + 1);
+    this.#keep(old, 1);
+    if (this.#matches(at + 1, old + 1)) this.#keep(old + 1, 1);
+    else this.#change(at + 1, old + 1);
     return old + 2;
   }
 
-  private placeItem(at: number, next: number): number {
-    const old = this.locate(at, next);
+  #placeItem(at: number, next: number): number {
+    const old = this.#locate(at, next);
     if (old !== undefined) {
-      this.keep(old, 1);
+      this.#keep(old, 1);
       return old + 1;
     }
-    const inserted = next >= this.oldEnd || (this.matches(at + 1, next) && !this.matches(at + 1, next + 1));
-    if (inserted) this.add(this.items[at]);
-    else this.change(at, next);
+    const inserted =
+      next >= this.#oldEnd || (this.#matches(at + 1, next) && !this.#matches(at + 1, next + 1));
+    if (inserted) this.#add(this.#items[at]);
+    else this.#change(at, next);
     return inserted ? next : next + 1;
   }
 
   /** Finds an item among the old ones, trying the cheap explanations first. */
-  private locate(at: number, next: number): number | undefined {
-    if (this.matches(at, next)) return next;
-    const edited = this.oldEnd - this.front <= 1 || this.matches(at + 1, next + 1);
+  #locate(at: number, next: number): number | undefined {
+    if (this.#matches(at, next)) return next;
+    const edited = this.#oldEnd - this.#front <= 1 || this.#matches(at + 1, next + 1);
     // After a run that reaches the last old item, what follows is new, unless the list is being reordered.
-    if (edited || (next >= this.oldEnd && this.run?.[2] !== 1)) return undefined;
-    if (this.searches++ < SCANS) {
-      for (let old = next + 1; old < this.oldEnd; old++) if (this.anchors(at, old)) return old;
-      for (let old = this.front; old < next; old++) if (this.anchors(at, old)) return old;
+    if (edited || (next >= this.#oldEnd && this.#run?.[2] !== 1)) return undefined;
+    if (this.#searches++ < SCANS) {
+      for (let old = next + 1; old < this.#oldEnd; old++) if (this.#anchors(at, old)) return old;
+      for (let old = this.#front; old < next; old++) if (this.#anchors(at, old)) return old;
       return undefined;
     }
-    const text = JSON.stringify(new Encoder().encode(this.items[at], this.depth));
-    const old = this.index((tree) => JSON.stringify(tree), 1).get(text);
-    return old !== undefined && this.anchors(at, old) ? old : undefined;
+    const text = JSON.stringify(new Encoder().encode(this.#items[at], this.#depth));
+    const old = this.#index((tree) => JSON.stringify(tree), 1).get(text);
+    return old !== undefined && this.#anchors(at, old) ? old : undefined;
   }
 
   /** Small values recur by chance, so one counts as found only with its neighbour. */
-  private anchors(at: number, old: number): boolean {
-    return this.matches(at, old) && (isBulky(this.base[old + 1]) || this.matches(at + 1, old + 1));
+  #anchors(at: number, old: number): boolean {
+    return this.#matches(at, old) && (isBulky(this.#base[old + 1]) || this.#matches(at + 1, old + 1));
   }
 
-  private matches(at: number, old: number): boolean {
-    return at < this.items.length && old < this.oldEnd && sameValue(this.items[at], this.base[old + 1]);
+  #matches(at: number, old: number): boolean {
+    return at < this.#items.length && old < this.#oldEnd && sameValue(this.#items[at], this.#base[old + 1]);
   }
 
-  private index(keyOf: (tree: Tree) => unknown, stride: number): Map<unknown, number> {
-    if (this.positions === undefined) {
-      this.positions = new Map();
-      for (let old = this.oldEnd - stride; old >= this.front; old -= stride) {
-        this.positions.set(keyOf(this.base[old + 1] as Tree), old);
+  #index(keyOf: (tree: Tree) => unknown, stride: number): Map<unknown, number> {
+    if (this.#positions === undefined) {
+      this.#positions = new Map();
+      for (let old = this.#oldEnd - stride; old >= this.#front; old -= stride) {
+        this.#positions.set(keyOf(this.#base[old + 1] as Tree), old);
       }
     }
-    return this.positions;
+    return this.#positions;
   }
 
-  private keep(from: number, count: number): void {
+  #keep(from: number, count: number): void {
     if (count === 0) return;
     for (let at = from; at < from + count && this.kept < WORTH_SHARING; at++) {
-      this.kept += isBulky(this.base[at + 1]) ? WORTH_SHARING : 4;
+      this.kept += isBulky(this.#base[at + 1]) ? WORTH_SHARING : 4;
     }
-    if (this.run !== undefined && this.run[1] + this.run[2] === from) this.run[2] += count;
+    if (this.#run !== undefined && this.#run[1] + this.#run[2] === from) this.#run[2] += count;
     else {
-      this.run = [KEEP, from, count];
-      this.segments.push(this.run);
+      this.#run = [KEEP, from, count];
+      this.segments.push(this.#run);
     }
   }
 
-  private add(item: unknown): void {
-    this.push(this.encoder.encode(item, this.depth));
+  #add(item: unknown): void {
+    this.#push(this.#encoder.encode(item, this.#depth));
   }
 
-  private change(at: number, old: number): void {
-    const item = this.items[at];
-    const patch = this.encoder.recall(item) ?? diff(this.encoder, item, this.base[old + 1], this.depth);
-    if (patch === undefined) this.keep(old, 1);
-    else if (!isEdit(patch)) this.push(patch);
+  #change(at: number, old: number): void {
+    const item = this.#items[at];
+    const patch =
+      this.#encoder.recall(item, this.#depth) ?? diff(this.#encoder, item, this.#base[old + 1], this.#depth);
+    if (patch === undefined) this.#keep(old, 1);
+    else if (!isEdit(patch)) this.#push(patch);
     else {
       this.kept = WORTH_SHARING;
-      this.push([CHANGE, old, patch]);
+      this.#push([CHANGE, old, patch]);
     }
   }
 
-  private push(segment: Tree): void {
-    this.run = undefined;
+  #push(segment: Tree): void {
+    this.#run = undefined;
     this.segments.push(segment);
   }
 }

@@ -1,7 +1,7 @@
 import { GraphError, type GraphErrorCode } from "../errors/graph-error.ts";
 import { describe, pathText } from "../errors/wording.ts";
 import { sameValue } from "./same-value.ts";
-import { type Branch, isBranch, type Tree } from "./tree.ts";
+import { type Branch, isBranch, isWorthFinding, type Tree } from "./tree.ts";
 import { isJsonPrimitive, kindOf, stepTo } from "./value-kinds.ts";
 
 /** How deeply a stored value may nest. */
@@ -28,9 +28,10 @@ export class Refusal {
 }
 
 interface Known {
-  /** Absent while the object's own items are being encoded. */
-  tree: Branch | undefined;
-  size: number;
+  readonly tree: Branch;
+  readonly size: number;
+  /** How many levels it has. */
+  readonly height: number;
   /** In which round the tree was last seen to match. */
   round: number;
 }
@@ -42,23 +43,25 @@ interface Known {
 export class Encoder {
   /** The characters encoded since `begin`. */
   size = 0;
-  private known: Map<unknown, Known> | undefined;
-  private round = 0;
+  #known: Map<unknown, Known> | undefined;
+  #round = 0;
+  #deepest = 0;
+  readonly #ancestors: unknown[] = [];
 
   /** Starts on one write. Unless `unchanged`, user code may have run, so what is remembered is compared again. */
   begin(unchanged = false): void {
     this.size = 0;
-    if (!unchanged) this.round++;
+    if (!unchanged) this.#round++;
   }
 
   forget(): void {
-    this.known = undefined;
+    this.#known = undefined;
   }
 
   /** Notes that an object is already stored as `tree`. */
-  learn(value: unknown, tree: Branch): void {
-    this.known ??= new Map();
-    this.known.set(value, { tree, size: 0, round: -1 });
+  learn(value: unknown, tree: Branch, size = 0, height = 0, round = -1): void {
+    this.#known ??= new Map();
+    this.#known.set(value, { tree, size, height, round });
   }
 
   /** The same for a decoded value and each object in it. */
@@ -72,17 +75,12 @@ export class Encoder {
   }
 
   /** The tree of an object that was met before and has not changed since. */
-  recall(value: unknown): Branch | undefined {
-    const known = this.known?.get(value);
+  recall(value: unknown, depth: number): Branch | undefined {
+    const known = this.#known?.get(value);
     if (known === undefined) return undefined;
-    if (known.tree === undefined) {
-      throw new Refusal(
-        "UNSTORABLE_VALUE",
-        "is a cycle: it leads back to an object that contains it. Store an id instead.",
-      );
-    }
-    if (known.round !== this.round && !sameValue(value, known.tree)) return undefined;
-    known.round = this.round;
+    if (known.round !== this.#round && !sameValue(value, known.tree)) return undefined;
+    known.round = this.#round;
+    this.#reach(depth + known.height);
     this.grow(known.size);
     return known.tree;
   }
@@ -103,33 +101,48 @@ export class Encoder {
       return value;
     }
     const isObject = typeof value === "object";
-    const recalled = isObject ? this.recall(value) : undefined;
+    const recalled = isObject ? this.recall(value, depth) : undefined;
     if (recalled !== undefined) return recalled;
     const kind = kindOf(value);
     if (kind === undefined) throw unstorable(value);
     if (!isObject) return [kind.tag, ...(kind.split(value) as string[])];
-    if (depth >= MAX_DEPTH) {
-      throw new Refusal("VALUE_TOO_DEEP", `nests more than ${MAX_DEPTH} levels deep. Flatten it.`);
-    }
+    const outer = this.#deepest;
+    this.#deepest = 0;
+    this.#reach(depth + 1);
     refuseSymbolKeys(value as object, kind.tag);
     if (ArrayBuffer.isView(value) && value.byteLength > MAX_WRITE_SIZE) this.grow(value.byteLength);
 
-    const known: Known = { tree: undefined, size: this.size, round: this.round };
+    const { size } = this;
+    const ancestors = this.#ancestors;
+    if (ancestors.includes(value)) {
+      throw new Refusal(
+        "UNSTORABLE_VALUE",
+        "is a cycle: it leads back to an object that contains it. Store an id instead.",
+      );
+    }
     const items = kind.split(value);
     const tree: [string, ...Tree[]] = [kind.tag];
-    this.known ??= new Map();
-    this.known.set(value, known);
+    ancestors.push(value);
     try {
       this.grow(5);
       for (const item of items) tree.push(this.encode(item, depth + 1));
     } catch (error) {
-      this.known.delete(value);
       if (error instanceof Refusal) error.path.unshift(stepTo(kind, items, tree.length - 1));
       throw error;
+    } finally {
+      ancestors.pop();
     }
-    known.tree = tree;
-    known.size = this.size - known.size;
+    if (isWorthFinding(ancestors.length, this.size - size)) {
+      this.learn(value, tree, this.size - size, this.#deepest - depth, this.#round);
+    }
+    this.#reach(outer);
     return tree;
+  }
+
+  #reach(level: number): void {
+    if (level > MAX_DEPTH)
+      throw new Refusal("VALUE_TOO_DEEP", `nests more than ${MAX_DEPTH} levels deep. Flatten it.`);
+    this.#deepest = Math.max(this.#deepest, level);
   }
 
   grow(characters: number): void {

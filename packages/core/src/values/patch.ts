@@ -57,8 +57,7 @@ function applyEdit(base: Branch, edit: Branch, given: Scratch | undefined): Bran
     } else middle.push(segment);
   }
 
-  const inPlace = scratch?.branches.has(base) === true;
-  const result = (inPlace ? base : base.slice()) as Tree[];
+  const result = editable(base, scratch);
   if (middle.length === back - front) {
     for (let at = 0; at < middle.length; at++) result[front + 1 + at] = middle[at] as Tree;
   } else {
@@ -67,8 +66,7 @@ function applyEdit(base: Branch, edit: Branch, given: Scratch | undefined): Bran
     for (const item of middle) result.push(item);
     if (tail !== undefined) for (const item of tail) result.push(item);
   }
-  if (!inPlace) scratch?.branches.add(result as unknown as Branch);
-  return result as unknown as Branch;
+  return result;
 }
 
 function isKeep(segment: Tree | undefined): segment is readonly [string, from: number, count: number] {
@@ -90,4 +88,27 @@ function keepsOrder(edit: Branch): boolean {
 export function unchangedPatch(tree: Tree): Patch {
   if (isBranch(tree) && tree.length > 1) return [EDIT, [KEEP, 0, tree.length - 1]];
   return typeof tree === "string" && tree.length >= WORTH_SHARING ? [TEXT_EDIT, tree.length, "", 0] : tree;
+}
+
+/** Whether a patch on `base` does no more than append the very items of the list `items`. */
+export function appendsItems(patch: Patch, base: Tree | undefined, items: Tree): boolean {
+  if (!isBranch(patch) || !isBranch(base) || !isBranch(items) || patch[0] !== EDIT || items[0] !== "a")
+    return false;
+  const kept = patch[1];
+  if (!isKeep(kept) || kept[2] !== base.length - 1 || patch.length !== items.length + 1) return false;
+  return items.every((item, at) => at === 0 || item === patch[at + 1]);
+}
+
+/** What such a patch gives. */
+export function appendItems(base: Branch, items: Branch, scratch: Scratch | undefined): Branch {
+  const result = editable(base, scratch);
+  for (let at = 1; at < items.length; at++) result.push(items[at] as Tree);
+  return result;
+}
+
+function editable(base: Branch, scratch: Scratch | undefined): [string, ...Tree[]] {
+  if (scratch?.branches.has(base)) return base as [string, ...Tree[]];
+  const copy = base.slice() as [string, ...Tree[]];
+  scratch?.branches.add(copy);
+  return copy;
 }

@@ -27,3 +27,8 @@ export function weigh(tree: Tree, seen?: Set<Tree>): number {
 export function isBranch(tree: Tree | undefined): tree is Branch {
   return typeof tree === "object" && tree !== null;
 }
+
+/** What appears twice is a value, its items and their fields, or else is large. Indexing the rest costs more than it saves. */
+export function isWorthFinding(depth: number, weight: number): boolean {
+  return depth <= 2 || weight >= 512;
+}
