@@ -28,6 +28,8 @@ const LIMITS: Record<string, (request: LimitsRequest) => Promise<number>> = {
   async "one synced SQLite insert"({ size, directory }) {
     const path = newDatabasePath(directory);
     const database = openSynced(path);
+    // As `SqliteSaver` does, since a sync that makes the WAL longer costs more.
+    database.pragma("wal_autocheckpoint = 128");
     database.exec("CREATE TABLE steps (id INTEGER PRIMARY KEY, state TEXT)");
     const insert = database.prepare("INSERT INTO steps (state) VALUES (?)");
     const [microseconds] = await clock(size, async () => {
