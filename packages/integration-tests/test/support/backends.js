@@ -1,0 +1,31 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { MemorySaver } from "@perdure/checkpoint-memory";
+import { SqliteSaver } from "@perdure/checkpoint-sqlite";
+import { intercept } from "./intercept.js";
+
+/**
+ * Every saver that the tests run on. This is plain JavaScript because child processes load it too.
+ *
+ * `create` makes an empty storage and gives its address, which is JSON if the backend is `shared` between
+ * processes. `connect` opens one more saver on it. `disconnect` and `destroy` undo the two.
+ */
+export const backends = [
+  {
+    name: "memory",
+    shared: false,
+    create: async () => new MemorySaver(),
+    connect: async (storage) => intercept(storage),
+    disconnect: async () => {},
+    destroy: async () => {},
+  },
+  {
+    name: "sqlite",
+    shared: true,
+    create: async () => join(await mkdtemp(join(tmpdir(), "perdure-test-")), "threads.db"),
+    connect: async (path) => SqliteSaver.fromConnString(path),
+    disconnect: (saver) => saver.end(),
+    destroy: (path) => rm(dirname(path), { recursive: true, force: true }),
+  },
+];
