@@ -1,3 +1,4 @@
+import { describe, isPlainObject } from "../inspect-value.ts";
 import { MAX_ID_LENGTH, MAX_METADATA_DEPTH, MAX_RECORD_LENGTH } from "../limits.ts";
 import { SaverError } from "../saver-error.ts";
 import type { HeaderFields } from "../thread-header.ts";
@@ -8,14 +9,6 @@ export function invalidField(field: string, expected: string, value: unknown): S
     "INVALID_SAVER_REQUEST",
     `A saver request's ${field} must be ${expected}, but it is ${describe(value)}.`,
   );
-}
-
-function describe(value: unknown): string {
-  if (typeof value === "string") {
-    return value.length > 80 ? `a string of ${value.length} characters` : JSON.stringify(value);
-  }
-  if (Array.isArray(value)) return `an array of ${value.length} items`;
-  return Object(value) === value ? Object.prototype.toString.call(value) : String(value);
 }
 
 export function checkName(field: string, value: unknown): void {
@@ -86,11 +79,4 @@ function checkJson(path: string, value: unknown, depth: number): void {
   }
   const children = Array.isArray(value) ? value.entries() : Object.entries(value);
   for (const [key, child] of children) checkJson(`${path}[${JSON.stringify(key)}]`, child, depth + 1);
-}
-
-/** Counts prototypes, because an object from another realm has another `Object.prototype`. */
-function isPlainObject(value: unknown): value is object {
-  if (typeof value !== "object" || value === null) return false;
-  const prototype: unknown = Object.getPrototypeOf(value);
-  return prototype === null || Object.getPrototypeOf(prototype) === null;
 }

@@ -20,7 +20,8 @@ export function metadataLabels(metadata: ThreadMetadata): string[] {
   return Object.entries(metadata).map(([key, value]) => `${JSON.stringify(key)}:${canonicalJson(value)}`);
 }
 
-function canonicalJson(value: Json): string {
+/** A text that two values share exactly when they are equal, whatever the order of their keys. */
+export function canonicalJson(value: Json): string {
   if (typeof value !== "object" || value === null) return JSON.stringify(value);
   if (Array.isArray(value)) return `[${value.map(canonicalJson).join()}]`;
   return `{${metadataLabels(value as ThreadMetadata)
