@@ -229,6 +229,40 @@ importers:
         specifier: ^7.1.2
         version: 7.1.2
 
+  apps/research-agent:
+    dependencies:
+      '@perdure/checkpoint-sqlite':
+        specifier: workspace:^
+        version: link:../../packages/checkpoint-sqlite
+      '@perdure/core':
+        specifier: workspace:^
+        version: link:../../packages/core
+      '@perdure/functional':
+        specifier: workspace:^
+        version: link:../../packages/functional
+      better-sqlite3:
+        specifier: ^12.6.2
+        version: 12.11.1
+      commander:
+        specifier: ^14.0.3
+        version: 14.0.3
+      minisearch:
+        specifier: ^7.1.0
+        version: 7.2.0
+      zod:
+        specifier: ^4.6.7
+        version: 4.6.7
+    devDependencies:
+      '@types/node':
+        specifier: ^20.19.0
+        version: 20.19.43
+      tsdown:
+        specifier: ^0.21.8
+        version: 0.21.10(typescript@7.1.2)
+      typescript:
+        specifier: ^7.1.2
+        version: 7.1.2
+
   packages/benchmarks:
     dependencies:
       '@langchain/core':
@@ -252,6 +286,9 @@ importers:
       '@perdure/core':
         specifier: workspace:^
         version: link:../core
+      '@perdure/functional':
+        specifier: workspace:^
+        version: link:../functional
       better-sqlite3:
         specifier: ^12.6.2
         version: 12.11.1
@@ -375,6 +412,21 @@ importers:
         specifier: ^7.1.2
         version: 7.1.2
 
+  packages/functional:
+    devDependencies:
+      '@perdure/core':
+        specifier: workspace:^
+        version: link:../core
+      '@types/node':
+        specifier: ^20.19.0
+        version: 20.19.43
+      tsdown:
+        specifier: ^0.21.8
+        version: 0.21.10(typescript@7.1.2)
+      typescript:
+        specifier: ^7.1.2
+        version: 7.1.2
+
   packages/integration-tests:
     devDependencies:
       '@langchain/core':
@@ -395,15 +447,24 @@ importers:
       '@perdure/core':
         specifier: workspace:^
         version: link:../core
+      '@perdure/functional':
+        specifier: workspace:^
+        version: link:../functional
       '@types/node':
         specifier: ^20.19.0
         version: 20.19.43
       better-sqlite3:
         specifier: ^12.6.2
         version: 12.11.1
+      esbuild:
+        specifier: ^0.28.2
+        version: 0.28.2
       fast-check:
         specifier: ^4.3.0
         version: 4.11.1
+      playwright-core:
+        specifier: ^1.64.1
+        version: 1.66.1
       typescript:
         specifier: ^7.1.2
         version: 7.1.2
@@ -1761,6 +1822,9 @@ packages:
   minimist@1.2.8:
     resolution: {integrity: sha512-2yyAR8qBkN3YuheJanUpWC5U3bb5osDywNB8RzDVlDwDHbocAJveqqj1u8+SVD7jkWT4yvsHCpWqqWqAxb0zCA==}
 
+  minisearch@7.2.0:
+    resolution: {integrity: sha512-dqT2XBYUOZOiC5t2HRnwADjhNS2cecp9u+TJRiJ1Qp/f5qjkeT5APcGPjHw+bz89Ms8Jp+cG4AlE+QZ/QnDglg==}
+
   mkdirp-classic@0.5.3:
     resolution: {integrity: sha512-gKLcREMhtuZRwRAfqP3RFW+TK4JqApVBtOIftVgjuABpAtpxhPGaDcfvbhNvD0B8iD1oUr/txX35NjcaY6Ns/A==}
 
@@ -1876,6 +1940,11 @@ packages:
   pify@4.0.1:
     resolution: {integrity: sha512-uB80kBFb/tfd68bVleG9T5GGsGPjJrLAUpR5PZIrhBnIaRTQRjqdJSsIKkOP6OAIFbj7GOrcudc5pNjZ+geV2g==}
     engines: {node: '>=6'}
+
+  playwright-core@1.66.1:
+    resolution: {integrity: sha512-lP5efAl+gYWinAxY57w9Nmrx84KG5xTxwNkMp+wygEFVXHLLjSIoVqRqW0DgJlLcTdr4qOKjyiyMb3tLHxJBAg==}
+    engines: {node: '>=20'}
+    hasBin: true
 
   pnpm@12.31.0:
     resolution: {integrity: sha512-kM3+6MZe+YIIFSUmk7DKFNFrsVKD+1cp2Cs33DPEb2mg3CU5wMyop/c3paHiCjUdYwYRzggJUE+CTap+NvS50A==}
@@ -3319,6 +3388,8 @@ snapshots:
 
   minimist@1.2.8: {}
 
+  minisearch@7.2.0: {}
+
   mkdirp-classic@0.5.3: {}
 
   mri@1.2.0: {}
@@ -3401,6 +3472,8 @@ snapshots:
   picomatch@4.0.7: {}
 
   pify@4.0.1: {}
+
+  playwright-core@1.66.1: {}
 
   pnpm@12.31.0:
     optionalDependencies:

@@ -9,7 +9,10 @@ export class PerdureError<Code extends string = string> extends Error {
   constructor(code: Code, message: string, options?: ErrorOptions) {
     super(message, options);
     this.code = code;
-    Object.defineProperty(this, BRAND, { value: true });
+  }
+
+  static {
+    Object.defineProperty(PerdureError.prototype, BRAND, { value: true });
   }
 }
 

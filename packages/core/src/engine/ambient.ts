@@ -14,19 +14,35 @@ type Platform = { AsyncLocalStorage?: new () => Storage };
 // Looked up, not imported, so that the package also loads in browsers and edge runtimes.
 const { AsyncLocalStorage } = (globalThis.process?.getBuiltinModule?.("node:async_hooks") ??
   globalThis) as Platform;
-const storage = AsyncLocalStorage && new AsyncLocalStorage();
+const storage: Storage = AsyncLocalStorage ? new AsyncLocalStorage() : untilFirstAwait();
 
-/** The node attempt whose code is running, where the platform can tell. */
-export function currentAttempt(): Attempt | undefined {
-  return storage?.getStore();
+/** Without the platform's help, code is known by its attempt only for as long as it runs without a break. */
+function untilFirstAwait(): Storage {
+  let current: Attempt | undefined;
+  return {
+    getStore: () => current,
+    run(attempt, body, ...args) {
+      const outer = current;
+      current = attempt;
+      try {
+        return body(...args);
+      } finally {
+        current = outer;
+      }
+    },
+  };
 }
 
-/** Calls a node or a router, with its attempt as the ambient one. */
+/** The attempt whose code is running, where that can be told. */
+export function currentAttempt(): Attempt | undefined {
+  return storage.getStore();
+}
+
+/** Calls the user's code, with its attempt as the ambient one. */
 export function callAs(
   attempt: Attempt,
   code: (input: never, runtime: never) => unknown,
   input: unknown,
 ): unknown {
-  const runtime = attempt.runtime as never;
-  return storage ? storage.run(attempt, code, input as never, runtime) : code(input as never, runtime);
+  return storage.run(attempt, code, input as never, attempt.runtime as never);
 }

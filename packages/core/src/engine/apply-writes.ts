@@ -1,7 +1,8 @@
 import { InvalidUpdateError } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
 import type { PlanKey } from "../graph/plan.ts";
-import { reducing } from "../state/message-ids.ts";
+import { withOrigin } from "../state/message-ids.ts";
+import { addMessages, Conversation, type Messages } from "../state/messages.ts";
 import { copyValue, shallowCopy } from "../values/copy-value.ts";
 import { ABSENT, type StateValues } from "./state-values.ts";
 import { nodeOf, subjectOf, type Write, type Writer } from "./task.ts";
@@ -11,6 +12,7 @@ export interface Change {
   value: unknown;
   writer: Writer;
   overwritten: boolean;
+  conversation?: Conversation | undefined;
 }
 
 export type Changes = Map<PlanKey, Change>;
@@ -32,24 +34,23 @@ export class RefusedUpdate {
  */
 export function applyWrites(values: StateValues, writers: readonly Writer[], preview?: PlanKey): Changes {
   const changes: Changes = new Map();
-  const outer = reducing.writer;
-  try {
-    for (const writer of writers) {
-      let count = 0;
-      for (const write of writer.writes ?? []) {
-        reducing.writer = writer;
-        reducing.write = count++;
-        reducing.issued = 0;
-        if (preview === undefined) applyWrite(values, changes, writer, write, shallowCopy);
-        else if (write.key === preview) {
-          applyWrite(values, changes, writer, { ...write, value: copyValue(write.value) }, copyValue);
-        }
-      }
+  for (const writer of writers) {
+    for (const write of writer.writes ?? []) {
+      if (preview === undefined) applyWrite(values, changes, writer, write, shallowCopy);
+      else if (write.key === preview)
+        applyWrite(values, changes, writer, write, copyValue, copyValue(write.value));
     }
-  } finally {
-    reducing.writer = outer;
   }
   return changes;
+}
+
+/** Runs `apply`, with a refused update thrown as the user's own error. */
+export function unwrapped<Result>(apply: () => Result): Result {
+  try {
+    return apply();
+  } catch (error) {
+    throw error instanceof RefusedUpdate ? error.error : error;
+  }
 }
 
 /** A reducer is handed a `copy` of the value, which it may change while others still hold the original. */
@@ -57,9 +58,11 @@ function applyWrite(
   values: StateValues,
   changes: Changes,
   writer: Writer,
-  { key, value, overwrite }: Write,
+  write: Write,
   copy: (value: unknown) => unknown,
+  value: unknown = write.value,
 ): void {
+  const { key, overwrite } = write;
   const earlier = changes.get(key);
   const { reducer } = key;
   if (
@@ -71,10 +74,17 @@ function applyWrite(
   if (earlier?.overwritten) return;
 
   let next = value;
+  let conversation = earlier?.conversation;
   if (reducer !== undefined && !overwrite) {
-    const current = earlier ? earlier.value : copy(values[key.index]);
+    const stored = values[key.index];
     try {
-      next = current === ABSENT ? copy(value) : reducer(current, value);
+      next = withOrigin(writer, write, () => {
+        if (!earlier && stored === ABSENT) return copy(value);
+        if (reducer !== addMessages) return reducer(earlier ? earlier.value : copy(stored), value);
+        // Our own reducer changes nothing in place, and can take a thousand writes without a thousand copies.
+        conversation ??= new Conversation((earlier ? earlier.value : stored) as Messages);
+        return conversation.merge(value as Messages);
+      });
       if (next instanceof Promise) throw asyncReducer(key, next);
     } catch (error) {
       const ours = error instanceof InvalidUpdateError && error.key === undefined;
@@ -87,11 +97,12 @@ function applyWrite(
       );
     }
   }
-  if (earlier === undefined) changes.set(key, { value: next, writer, overwritten: overwrite });
+  if (earlier === undefined) changes.set(key, { value: next, writer, overwritten: overwrite, conversation });
   else {
     earlier.value = next;
     earlier.writer = writer;
     earlier.overwritten = overwrite;
+    earlier.conversation = conversation;
   }
 }
 

@@ -1,51 +1,103 @@
+import { Calls } from "../calls/calls.ts";
+import { type InterruptOptions, Questions } from "../calls/questions.ts";
 import { GraphError, GraphInterrupt } from "../errors/graph-error.ts";
+import type { AnyCommand } from "../graph/command.ts";
+import { openJournal } from "../log/fold-progress.ts";
+import { type Call, type Frame, type Journal, journalAt } from "../log/frame.ts";
+import type { CallFields, JournalAddress } from "../log/records.ts";
+import { Watchdog } from "../policies/timeout.ts";
+import type { Recorder } from "../thread/recorder.ts";
 import type { GraphRun } from "./graph-run.ts";
-import { type InterruptOptions, Questions } from "./questions.ts";
-import { createRuntime, type Runtime } from "./runtime.ts";
-import { subjectOf, type Task } from "./task.ts";
+import type { Job } from "./job.ts";
 
-/** One try at a task: what its code can reach of the engine. */
+import { createRuntime, type Runtime } from "./runtime.ts";
+import { Stopper } from "./stopper.ts";
+import { type Halt, subjectOf, type Task } from "./task.ts";
+
+/** One try at a job: what its code can reach of the engine. */
 export class Attempt {
+  readonly job: Job;
   readonly graph: GraphRun;
   readonly task: Task;
+  /** Counts from 1. */
+  readonly number: number;
+  readonly firstTime: number;
+  readonly stopper: Stopper;
+  readonly watchdog: Watchdog | undefined;
   readonly runtime: Runtime = createRuntime(this);
   questions: Questions | undefined = undefined;
-  /** How many ids `addMessages` has made for the node's own code. */
+  calls: Calls | undefined = undefined;
+  /** Once set, the attempt starts nothing more and has no result, whatever its code does next. */
+  halt: Halt | undefined = undefined;
+  /** The commands of its subgraphs to this graph, which are its result, whatever its code does next. */
+  commands: AnyCommand[] | undefined = undefined;
+  /** How many ids `addMessages` has made for its code. */
   messageIds = 0;
-  /** Nothing that its code does counts any more. */
-  closed = false;
-  aborted: { readonly reason: unknown } | undefined = undefined;
-  #controller: AbortController | undefined = undefined;
+  ended = false;
+  #signal: AbortSignal | undefined = undefined;
 
-  constructor(graph: GraphRun, task: Task) {
-    this.graph = graph;
-    this.task = task;
+  constructor(job: Job, number: number, firstTime: number) {
+    this.job = job;
+    this.graph = job.graph;
+    this.task = job.task;
+    this.number = number;
+    this.firstTime = firstTime;
+    this.stopper = job.timeout === undefined ? job.stopper : new Stopper().follow(job.stopper);
+    this.watchdog = job.timeout === undefined ? undefined : new Watchdog(job.timeout, job.name, this.stopper);
   }
 
-  get id(): string {
-    return this.task.id;
+  /** Whether nothing that its code does counts any more. */
+  get closed(): boolean {
+    return this.ended || this.stopper.abandoned;
+  }
+
+  get address(): JournalAddress {
+    return { task: this.task.slot, path: this.job.path };
+  }
+
+  /** Present if its journal is part of the log. */
+  get recorder(): Recorder | undefined {
+    return this.task.slot < 0 ? undefined : this.graph.recorder;
   }
 
   get signal(): AbortSignal {
-    this.#controller ??= new AbortController();
-    const { reason } = this.aborted ?? this.graph.run.stopper.stopped ?? {};
-    if (reason !== undefined && !this.closed) this.abort(reason);
-    else if (this.aborted) this.#controller.abort(reason);
-    return this.#controller.signal;
+    if (this.#signal) return this.#signal;
+    const controller = new AbortController();
+    this.stopper.listen(() => controller.abort(this.stopper.stopped?.reason));
+    this.#signal = controller.signal;
+    return this.#signal;
   }
 
-  /** Whether it has asked a question that has no answer. */
-  get paused(): boolean {
-    return this.questions !== undefined && this.questions.open.length > 0;
+  /** The entries of its journal, as they stand. */
+  entries(): Call[] {
+    const frame = this.recorder ? this.recorder.frame : this.#unsavedFrame();
+    return [...(journalAt(frame, this.address)?.calls?.values() ?? [])];
   }
 
-  abort(reason: unknown): void {
-    this.aborted ??= { reason };
-    this.#controller?.abort(reason);
+  /** Adds or changes an entry of its journal. With no log, values are kept as they are, and only if a retry may need them. */
+  record(call: CallFields): void {
+    this.job.enrol?.();
+    if (this.recorder) this.recorder.call(this.address, call);
+    else if (this.task.journal) {
+      const journal: Journal = openJournal(this.#unsavedFrame(), this.address);
+      journal.calls ??= new Map();
+      journal.calls.set(call.id, { ...journal.calls.get(call.id), value: undefined, ...call });
+    }
+  }
+
+  /** Tells the timeouts of this attempt, and of those that wait for it, that it is alive. */
+  noteProgress(heartbeat = false): void {
+    this.watchdog?.noteProgress(heartbeat);
+    (this.job.caller ?? this.graph.invocation.caller)?.noteProgress(heartbeat);
+  }
+
+  openCalls(): Calls {
+    this.calls ??= new Calls(this);
+    return this.calls;
   }
 
   ask(value: unknown, options: InterruptOptions | undefined): unknown {
-    const { recorder } = this.graph;
+    const { recorder } = this;
     const node = this.task.name;
     if (recorder === undefined) {
       throw new GraphError(
@@ -55,7 +107,11 @@ export class Attempt {
       );
     }
     if (this.closed) throw new GraphInterrupt(node);
-    this.questions ??= new Questions(recorder, this.task);
+    this.questions ??= new Questions(this, recorder);
     return this.questions.ask(value, options);
+  }
+
+  #unsavedFrame(): Frame {
+    return { progress: { [this.task.slot]: this.task.journal } } as unknown as Frame;
   }
 }

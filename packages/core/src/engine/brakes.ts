@@ -1,27 +1,15 @@
 import { nodeNamed, type Plan } from "../graph/plan.ts";
 import type { StoredOptions } from "../log/records.ts";
-import { type Breakpoints, DEFAULT_RECURSION_LIMIT } from "./run-config.ts";
-import { isDispatch, type Target, type Task } from "./task.ts";
+import type { RunConfig } from "./run-config.ts";
+import { nodeOfTarget, type Target, type Task } from "./task.ts";
 
-/** What stops a run before its graph does. */
-export interface Brakes {
-  readonly recursionLimit: number;
-  readonly interruptBefore: Breakpoints | undefined;
-  readonly interruptAfter: Breakpoints | undefined;
-}
+/** What stops a run before its graph does. It is stored as it is, and JSON turns no limit into `null`. */
+export type Brakes = Readonly<StoredOptions>;
 
-export const NO_BREAKPOINTS: Brakes = {
-  recursionLimit: DEFAULT_RECURSION_LIMIT,
-  interruptBefore: undefined,
-  interruptAfter: undefined,
-};
+export const DEFAULT_BRAKES: Brakes = { recursionLimit: 25 };
 
 /** The brakes of `base`, with those that `given` sets in their place. */
-export function withBrakes(
-  plan: Plan,
-  base: Brakes,
-  given: { readonly [Name in keyof Brakes]?: Brakes[Name] | undefined },
-): Brakes {
+export function withBrakes(plan: Plan, base: Brakes, given: Pick<RunConfig, keyof Brakes>): Brakes {
   for (const option of ["interruptBefore", "interruptAfter"] as const) {
     const names = given[option];
     if (names !== undefined && names !== "*")
@@ -31,23 +19,9 @@ export function withBrakes(
     recursionLimit: given.recursionLimit ?? base.recursionLimit,
     interruptBefore: given.interruptBefore ?? base.interruptBefore,
     interruptAfter: given.interruptAfter ?? base.interruptAfter,
+    budget: given.budget ? { ...base.budget, ...given.budget } : base.budget,
+    deadline: given.deadline === undefined ? base.deadline : Number(given.deadline),
   };
-}
-
-export function toStoredOptions({ recursionLimit, interruptBefore, interruptAfter }: Brakes): StoredOptions {
-  return {
-    recursionLimit: recursionLimit === Infinity ? null : recursionLimit,
-    interruptBefore,
-    interruptAfter,
-  };
-}
-
-export function fromStoredOptions({
-  recursionLimit,
-  interruptBefore,
-  interruptAfter,
-}: StoredOptions): Brakes {
-  return { recursionLimit: recursionLimit ?? Infinity, interruptBefore, interruptAfter };
 }
 
 /** Whether the run pauses between the tasks that just ran and those that are next. */
@@ -59,10 +33,10 @@ export function atBreakpoint(
   return (
     (interruptAfter !== undefined && ran.some((task) => covers(interruptAfter, task.name))) ||
     (interruptBefore !== undefined &&
-      next.some((target) => covers(interruptBefore, (isDispatch(target) ? target.node : target).name)))
+      next.some((target) => covers(interruptBefore, nodeOfTarget(target).name)))
   );
 }
 
-function covers(breakpoints: Breakpoints, name: string): boolean {
+function covers(breakpoints: readonly string[] | "*", name: string): boolean {
   return breakpoints === "*" || breakpoints.includes(name);
 }

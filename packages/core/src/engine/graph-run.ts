@@ -1,75 +1,98 @@
-import type { Plan } from "../graph/plan.ts";
+import { handedWrites } from "../calls/hand-back.ts";
+import type { AnyCommand } from "../graph/command.ts";
+import type { Plan, PlanKey } from "../graph/plan.ts";
+import type { Attachment, Gates } from "../log/records.ts";
 import { Recorder } from "../thread/recorder.ts";
-import { copyValue } from "../values/copy-value.ts";
-import type { Changes } from "./apply-writes.ts";
+import { Announcer } from "./announcer.ts";
+import { applyWrites, type Changes } from "./apply-writes.ts";
 import { randomId } from "./ids.ts";
-import type { Run } from "./run.ts";
-import { toUpdate } from "./run-events.ts";
-import { ABSENT, type StateObject, type StateValues } from "./state-values.ts";
-import type { Lineage, Task } from "./task.ts";
+import type { Program } from "./program.ts";
+import type { Invocation, Run } from "./run.ts";
+import type { StateValues } from "./state-values.ts";
+import type { Lineage, Task, Write } from "./task.ts";
+
+/** Where a subgraph runs. */
+export interface Place {
+  readonly ns: string;
+  /** Absent when only its state is being updated. */
+  readonly parent?: GraphRun | undefined;
+  /** The plan of the graph of which it is a node, if it is one. */
+  readonly handsTo: Plan | undefined;
+  readonly saved: boolean;
+  /** Its frame's number, if it has one already. */
+  readonly frame: number | undefined;
+  /** What ties it to its caller, unless it is going on where it stopped. */
+  readonly under?: Attachment | undefined;
+}
 
 /** Where one graph stands in a run. */
 export class GraphRun implements Lineage {
+  readonly program: Program;
   readonly plan: Plan;
   readonly run: Run;
-  /** Present if there is a checkpointer. */
+  readonly invocation: Invocation;
+  readonly ns: string;
+  readonly parent: GraphRun | undefined;
+  readonly handsTo: Plan | undefined;
+  /** Present if what it does is saved. */
   readonly recorder: Recorder | undefined;
+  /** Present if anybody listens. */
+  readonly announcer: Announcer | undefined;
   /** The state at the last checkpoint. */
-  readonly values: StateValues;
-  /** The step that follows it, in the order in which its writes apply. */
+  values: StateValues = [];
+  /** Keys of it that the log has not heard of yet, such as new defaults. */
+  unrecorded: readonly PlanKey[] = [];
+  gates: Gates | undefined = undefined;
+  /** The step that follows the checkpoint, in the order in which its writes apply. */
   tasks: readonly Task[] = [];
-  /** What that step does to the state, if it has one task and its routers needed to know. */
+  /** What that step does to the state, once its reducers have run. */
   changes: Changes | undefined = undefined;
+  /** The writes to hand to the parent, and how many of them belong to steps that have ended. */
+  handed: Write[] = [];
+  handedBefore = 0;
+  /** The commands to the parent with which it has ended. */
+  exits: readonly AnyCommand[] | undefined = undefined;
   /** The last checkpoint's number. The first is -1. */
-  step: number;
+  step = -2;
   /** How many steps have run under the seed, and how many of them before this run. */
   pass = 0;
   firstPass = 0;
-  #knownSeed: string | undefined = undefined;
+  #seed: string | undefined = undefined;
 
-  constructor(plan: Plan, run: Run, values: StateValues) {
-    this.plan = plan;
+  constructor(program: Program, run: Run, invocation: Invocation, place?: Place) {
+    this.program = program;
+    this.plan = program.plan;
     this.run = run;
-    this.values = values;
-    this.recorder = run.session && new Recorder(run.session, this);
-    this.step = this.recorder?.frame?.mark.step ?? -2;
+    this.invocation = invocation;
+    this.ns = place?.ns ?? "";
+    this.parent = place?.parent;
+    this.handsTo = place?.handsTo;
+    this.recorder =
+      run.session && place?.saved !== false ? new Recorder(run.session, this, place) : undefined;
+    const above = this.parent?.announcer;
+    this.announcer =
+      above || invocation.observer ? new Announcer(this, above, invocation.observer) : undefined;
   }
 
   get seed(): string {
-    this.#knownSeed ??= randomId();
-    return this.#knownSeed;
+    this.#seed ??= randomId();
+    return this.#seed;
   }
 
   set seed(seed: string) {
-    this.#knownSeed = seed;
+    this.#seed = seed;
   }
 
-  emitValues(): void {
-    if (!this.run.observer?.wantsValues) return;
-    const values: StateObject = {};
-    for (const { name, index, untracked } of this.plan.keys) {
-      const value = this.values[index];
-      if (value !== ABSENT) values[name] = untracked ? value : copyValue(value);
-    }
-    this.run.emit({ type: "values", values });
+  /** Whether the step only takes the input in. It does not count as a step. */
+  get entering(): boolean {
+    return this.tasks.length === 1 && this.tasks[0]?.node === this.plan.start;
   }
 
-  /** Announces the updates of tasks whose results have just been recorded. */
-  emitUpdates(tasks: readonly Task[]): void {
-    if (!this.run.observer?.wantsUpdates) return;
-    for (const task of tasks) {
-      if (task.unannounced === undefined) continue;
-      this.run.emit({ type: "update", node: task.name, update: task.unannounced, cached: false });
-      task.unannounced = undefined;
-    }
-  }
-
-  /** Announces again the updates that the step has from an earlier call. */
-  emitCachedUpdates(): void {
-    if (!this.run.observer?.wantsUpdates) return;
-    for (const { name, node, writes } of this.tasks) {
-      if (writes && node !== this.plan.start)
-        this.run.emit({ type: "update", node: name, update: toUpdate(writes), cached: true });
-    }
+  /** Runs the reducers of the step, once. */
+  changesOfStep(): Changes {
+    if (this.changes) return this.changes;
+    if (this.handsTo && !this.entering) for (const write of handedWrites(this)) this.handed.push(write);
+    this.changes = applyWrites(this.values, this.tasks);
+    return this.changes;
   }
 }

@@ -2,9 +2,49 @@ import { InvalidUpdateError } from "../errors/graph-error.ts";
 import { describe, quote, suggest } from "../errors/wording.ts";
 import { START } from "../graph/constants.ts";
 import type { WritableKeys } from "../graph/plan.ts";
+import { Relayed } from "../graph/relayed.ts";
 import { asOverwrite } from "../state/overwrite.ts";
 import { parse } from "../state/standard-schema.ts";
+import { copyValue } from "../values/copy-value.ts";
 import { nodeOf, subjectOf, type Write } from "./task.ts";
+
+export interface ReaderOptions {
+  /** The writes are to share no data with what was given. */
+  readonly copies?: boolean;
+  /** Whether a key that cannot be written is left out, and not refused. */
+  readonly ignores?: ((key: string) => boolean) | undefined;
+  /** Whether a value has been parsed by this very schema before. */
+  readonly isParsed?: ((key: string, value: unknown, schema: unknown) => boolean) | undefined;
+}
+
+function checkObject(update: unknown, writer: string): asserts update is Record<string, unknown> {
+  // Maps, dates and the like have no keys of their own, and would pass as empty updates.
+  if (
+    typeof update === "object" &&
+    (update?.constructor === Object || Object.prototype.toString.call(update) === "[object Object]")
+  )
+    return;
+  throw writer === START
+    ? new InvalidUpdateError(
+        "INVALID_INPUT",
+        `The input is ${describe(update)}. Pass an object of state keys, a Command, or null to continue a thread.`,
+      )
+    : new InvalidUpdateError(
+        "INVALID_GRAPH_NODE_RETURN_VALUE",
+        `${subjectOf(writer)} returned ${describe(update)}. Return an object of state keys, a Command, or nothing.`,
+        { node: writer },
+      );
+}
+
+/** The keys and values of a `Command`'s update, which may also be a list of pairs. */
+export function entriesOf(update: unknown, writer: string): [string, unknown][] {
+  const isPair = (pair: unknown): boolean =>
+    Array.isArray(pair) && pair.length === 2 && typeof pair[0] === "string";
+  if (update === undefined || update === null) return [];
+  if (Array.isArray(update) && update.every(isPair)) return update;
+  checkObject(update, writer);
+  return Object.entries(update);
+}
 
 /** Gathers and checks the writes of one writer: a node, or `START` for the caller. */
 export class UpdateReader {
@@ -13,51 +53,29 @@ export class UpdateReader {
   checks: Promise<void>[] | undefined = undefined;
   readonly #keys: WritableKeys;
   readonly #writer: string;
-  readonly #copy: ((value: unknown) => unknown) | undefined;
+  readonly #options: ReaderOptions;
 
-  /** With `copy`, the writes do not share data with what was given. */
-  constructor(keys: WritableKeys, writer: string, copy?: (value: unknown) => unknown) {
-    this.#copy = copy;
+  constructor(keys: WritableKeys, writer: string, options: ReaderOptions = {}) {
     this.#keys = keys;
     this.#writer = writer;
+    this.#options = options;
   }
 
-  /** Takes an object of keys and values. */
   addObject(update: unknown): void {
-    // Maps, dates and the like have no keys of their own, and would pass as empty updates.
-    if (
-      typeof update !== "object" ||
-      (update?.constructor !== Object && Object.prototype.toString.call(update) !== "[object Object]")
-    ) {
-      throw this.#writer === START
-        ? new InvalidUpdateError(
-            "INVALID_INPUT",
-            `The input is ${describe(update)}. Pass an object of state keys, a Command, or null to continue a thread.`,
-          )
-        : new InvalidUpdateError(
-            "INVALID_GRAPH_NODE_RETURN_VALUE",
-            `${subjectOf(this.#writer)} returned ${describe(update)}. Return an object of state keys, a Command, or nothing.`,
-            { node: this.#writer },
-          );
-    }
-    for (const name of Object.keys(update as object))
-      this.#add(name, (update as Record<string, unknown>)[name]);
+    checkObject(update, this.#writer);
+    for (const name of Object.keys(update)) this.#add(name, update[name]);
   }
 
-  /** Takes a `Command`'s update, which may also be a list of pairs. */
   addCommandUpdate(update: unknown): void {
-    if (update === undefined || update === null) return;
-    const isPair = (pair: unknown): boolean =>
-      Array.isArray(pair) && pair.length === 2 && typeof pair[0] === "string";
-    if (Array.isArray(update) && update.every(isPair))
-      for (const [name, value] of update) this.#add(name, value);
-    else this.addObject(update);
+    for (const [name, value] of entriesOf(update, this.#writer)) this.#add(name, value);
   }
 
   #add(name: string, given: unknown): void {
     const found = this.#keys.get(name);
     const node = nodeOf(this.#writer);
+    const { copies, ignores, isParsed } = this.#options;
     if (found === undefined) {
+      if (ignores?.(name)) return;
       throw new InvalidUpdateError(
         "UNKNOWN_STATE_KEY",
         `${subjectOf(this.#writer)} has a value for ${quote(name)}, which is not a key of the graph's ` +
@@ -66,16 +84,20 @@ export class UpdateReader {
       );
     }
     const [key, rules] = found;
-    const overwrite = typeof given === "object" ? asOverwrite(given, key.reducer !== undefined) : undefined;
+    const relayed = given instanceof Relayed ? given : undefined;
+    const wrapped =
+      relayed ?? (typeof given === "object" ? asOverwrite(given, key.reducer !== undefined) : undefined);
+    const value = wrapped ? wrapped.value : given;
+    const overwrite = relayed ? relayed.overwrite : wrapped !== undefined;
     const write: Write = {
       key,
-      value: overwrite ? overwrite.value : given,
-      overwrite: overwrite !== undefined,
+      value: copies && !key.untracked ? copyValue(value) : value,
+      overwrite,
+      origin: relayed?.origin,
     };
-    if (this.#copy && !key.untracked) write.value = this.#copy(write.value);
     this.writes.push(write);
     const schema = overwrite ? rules.valueSchema : rules.updateSchema;
-    if (schema === undefined) return;
+    if (schema === undefined || relayed?.checked || isParsed?.(name, value, schema)) return;
 
     const parsed = parse(schema, write.value, name, (issues, cause) => {
       const message = `${subjectOf(this.#writer)} has a value that fails its schema. ${issues}`;
@@ -83,8 +105,8 @@ export class UpdateReader {
     });
     if (!(parsed instanceof Promise)) write.value = parsed.value;
     else {
-      const check = parsed.then(({ value }) => {
-        write.value = value;
+      const check = parsed.then((output) => {
+        write.value = output.value;
       });
       // A later key may be refused at once, and then nobody awaits this check.
       check.catch(() => {});

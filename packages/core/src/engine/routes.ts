@@ -3,7 +3,7 @@ import { describe, quote, suggest } from "../errors/wording.ts";
 import { END } from "../graph/constants.ts";
 import { nodeNamed, type Plan, type PlanNode, type Router } from "../graph/plan.ts";
 import { Send } from "../graph/send.ts";
-import { inWriteOrder, isDispatch, subjectOf, type Target, type Task } from "./task.ts";
+import { subjectOf, type Target } from "./task.ts";
 
 /** Checks where a command (`router` unset) or a router of the node `from` says to go, and adds it to `targets`. */
 export function addTargets(
@@ -17,7 +17,11 @@ export function addTargets(
     if (route instanceof Send) {
       if (route.args === undefined)
         throw badRoute(from, router, "a Send with no input. Pass one, even if it is {}.");
-      targets.push({ node: targetNamed(plan, String(route.node), from, router), args: route.args });
+      targets.push({
+        node: targetNamed(plan, String(route.node), from, router),
+        args: route.args,
+        timeout: route.timeout,
+      });
       continue;
     }
     const isLabel = typeof route === "string" || typeof route === "boolean" || typeof route === "number";
@@ -37,7 +41,7 @@ export function addTargets(
         `${describe(route)}. Give a node's name, END, a Send, or a list of those.`,
       );
     }
-    if (name !== END) targets.push(targetNamed(plan, name, from, router));
+    targets.push(name === END ? plan.end : targetNamed(plan, name, from, router));
   }
 }
 
@@ -53,24 +57,4 @@ function badRoute(from: string, router: Router | undefined, problem: string): In
   return new InvalidUpdateError("INVALID_ROUTE", `${chooser(from, router)} goes to ${problem}`, {
     node: from,
   });
-}
-
-/** What runs after these tasks: each node that was triggered, once, and then every `Send`. */
-export function nextTargets(tasks: readonly Task[]): readonly Target[] {
-  const [only] = tasks;
-  if (tasks.length === 1 && only !== undefined && only.goto.length + only.node.edges.length <= 1) {
-    return only.goto.length === 1 ? only.goto : only.node.edges;
-  }
-  const nodes = new Set<PlanNode>();
-  const sends: Target[] = [];
-  for (const task of tasks) {
-    for (const node of task.node.edges) nodes.add(node);
-    for (const target of task.goto) {
-      if (isDispatch(target)) sends.push(target);
-      else nodes.add(target);
-    }
-  }
-  const byName = (a: PlanNode, b: PlanNode): number =>
-    inWriteOrder({ name: a.name, send: -1 }, { name: b.name, send: -1 });
-  return [...[...nodes].sort(byName), ...sends];
 }

@@ -1,110 +1,125 @@
-import { InvalidUpdateError } from "../errors/graph-error.ts";
-import { Command } from "../graph/command.ts";
-import type { PlanKey } from "../graph/plan.ts";
+import type { PlanKey, UserCode } from "../graph/plan.ts";
 import { defineLazyField } from "../values/copy-value.ts";
-import { callAs } from "./ambient.ts";
 import { applyWrites, RefusedUpdate } from "./apply-writes.ts";
-import type { Attempt } from "./attempt.ts";
-import { UpdateReader } from "./read-update.ts";
+import type { GraphRun } from "./graph-run.ts";
+import { Halted, type Job } from "./job.ts";
+import { readResult } from "./read-result.ts";
 import { addTargets } from "./routes.ts";
-import { nextTurn } from "./run.ts";
-import { toUpdate } from "./run-events.ts";
+import { Cached, type Policies, runJob } from "./run-job.ts";
 import { privateInput, type StateObject, toObject } from "./state-values.ts";
-import { subjectOf, type Target } from "./task.ts";
+import type { Stopper } from "./stopper.ts";
+import type { Task } from "./task.ts";
 
-function isThenable(value: unknown): value is PromiseLike<unknown> {
-  return typeof (value as PromiseLike<unknown> | null | undefined)?.then === "function";
-}
+const OWN_JOURNAL: readonly string[] = [];
+const NO_POLICIES: Policies = {};
 
 /**
- * Runs a task's node, unless it has returned before, and then its routers. The outcome is left on the task,
- * and `onSettled` is called, at once if the user's code is synchronous. It never rejects.
+ * Runs a task's node, unless it has returned before, then its routers, and its error handler if either fails.
+ * The outcome is left on the task. It never rejects.
  */
-export async function runTask(attempt: Attempt, onSettled: (attempt: Attempt) => void): Promise<void> {
-  const { graph, task } = attempt;
+export async function runTask(
+  graph: GraphRun,
+  task: Task,
+  stopper: Stopper,
+  onSettled?: (task: Task) => void,
+): Promise<void> {
   const { node } = task;
-  try {
-    if (task.writes === undefined) {
-      const input = task.send >= 0 ? privateInput(task.args) : toObject(node.input, graph.values);
-      let result = callAs(attempt, node.action, input);
-      if (isThenable(result)) result = await result;
-      if (!attempt.paused && !attempt.closed) {
-        const update = readResult(attempt, result);
-        if (update.checks) await Promise.all(update.checks);
-        if (!attempt.closed) accept(attempt, update, task.send >= 0 ? undefined : (input as StateObject));
+  const { announcer, recorder } = graph;
+  const jobAt = (path: readonly string[], timeout?: Job["timeout"]): Job => ({
+    graph,
+    task,
+    name: task.label,
+    path,
+    stopper,
+    timeout,
+  });
+  for (let again = true; again; ) {
+    again = false;
+    try {
+      if (task.writes === undefined) {
+        let given: unknown;
+        const input = (attempt: number): unknown => {
+          if (attempt > 1) recorder?.undoChanges();
+          given = task.send >= 0 ? privateInput(task.args) : toObject(node.input, graph.values);
+          return given;
+        };
+        if (announcer?.wants("task")) {
+          const { face } = graph.program;
+          announcer.started(
+            task.id,
+            task.label,
+            face ? face.argument(input(1) as StateObject) : input(1),
+            task.send >= 0 || task.handling !== undefined,
+          );
+        }
+        const result = await (task.handling
+          ? runJob(jobAt(["handler"]), { code: handlerOf(task), input }, NO_POLICIES)
+          : runJob(jobAt(OWN_JOURNAL, task.timeout), { code: node.action, input }, node));
+        const update = readResult(graph, task, result instanceof Cached ? result.value : result);
+        if (update.checks) await stopper.race(Promise.all(update.checks));
+        recorder?.capture(task, update.writes, task.send >= 0 ? undefined : (given as StateObject));
+        task.writes = update.writes;
+        announcer?.returned(task, result instanceof Cached);
       }
-    }
-    if (task.writes !== undefined) {
       let goto = task.commands;
-      if (node.routers.length > 0) {
+      if (node.routers.length > 0 && !task.handling && !task.exits) {
         const targets = [...goto];
         for (const router of node.routers) {
-          let route = callAs(attempt, router.route, routerInput(attempt));
-          if (isThenable(route)) route = await route;
-          if (attempt.paused || attempt.closed) break;
+          const route = await runJob(
+            jobAt(router.path),
+            { code: router.route, input: () => routerInput(graph, task) },
+            node.routerPolicies,
+          );
           addTargets(targets, graph.plan, task.name, route, router);
         }
         goto = targets;
       }
       task.goto = goto;
-      task.routed = !attempt.paused && !attempt.closed;
+      task.routed = true;
+    } catch (error) {
+      if (task.writes === undefined) task.dropResult();
+      if (error instanceof Halted) task.halt = error.halt;
+      else if (error instanceof RefusedUpdate) task.refuse(error.error);
+      else if (!stopper.abandoned && !stopper.explains(error)) task.failure = { error };
+      again = task.failure !== undefined && canHandle(graph, task);
+      if (again) await handOver(graph, task);
     }
-  } catch (error) {
-    if (attempt.closed) return;
-    if (error instanceof RefusedUpdate) task.refuse(error.error);
-    else if (!attempt.paused) task.failure = { error };
   }
-  // Branches of the node that run side by side get the chance to ask their questions too.
-  if (attempt.paused) await nextTurn();
-  if (!attempt.closed) onSettled(attempt);
+  onSettled?.(task);
 }
 
-function readResult({ graph: { plan }, task }: Attempt, result: unknown): UpdateReader {
-  const update = new UpdateReader(plan.writable, task.name);
-  if (!result) return update;
-  const parts = Array.isArray(result) && result.some((part) => part instanceof Command) ? result : [result];
-  let commands: Target[] | undefined;
-  for (const part of parts) {
-    if (!(part instanceof Command)) {
-      if (part) update.addObject(part);
-      continue;
-    }
-    if (part.resume !== undefined) {
-      throw new InvalidUpdateError(
-        "INVALID_GRAPH_NODE_RETURN_VALUE",
-        `${subjectOf(task.name)} returned a Command with resume. Pass that Command to invoke() instead.`,
-        { node: task.name },
-      );
-    }
-    update.addCommandUpdate(part.update);
-    commands ??= [];
-    addTargets(commands, plan, task.name, part.goto);
-  }
-  if (commands) task.commands = commands;
-  return update;
+function canHandle({ run }: GraphRun, { node, handling, failure, slot }: Task): boolean {
+  return node.errorHandler !== undefined && !handling && slot >= 0 && failure?.error !== run.exhausted;
 }
 
-function accept(attempt: Attempt, { writes }: UpdateReader, input: StateObject | undefined): void {
-  const { graph, task } = attempt;
-  task.writes = writes;
-  attempt.questions = undefined;
+/** Commits that the node has failed for good, so that after a crash it is the handler that runs again. */
+async function handOver(graph: GraphRun, task: Task): Promise<void> {
+  graph.announcer?.halted(task.id, task.name, task.failure);
+  task.handling = task.failure;
+  task.failure = graph.changes = undefined;
+  graph.handed.length = graph.handedBefore;
+  task.dropResult();
+  graph.recorder?.undoChanges();
   try {
-    graph.recorder?.capture(task, input);
+    graph.recorder?.halt(task);
+    await graph.run.commit();
   } catch (error) {
-    task.writes = undefined;
-    throw error;
+    task.stopper?.stop(error);
   }
-  if (graph.run.observer?.wantsUpdates) task.unannounced = toUpdate(writes);
+}
+
+function handlerOf({ node, name, handling }: Task): UserCode {
+  return (state, runtime) =>
+    node.errorHandler?.(state, { node: name, error: handling?.error as Error }, runtime);
 }
 
 /** The state with only this task's writes applied. */
-function routerInput({ graph, task }: Attempt): StateObject {
+function routerInput(graph: GraphRun, task: Task): StateObject {
   const { plan, values } = graph;
   const state = toObject(plan.keys, values);
   if (graph.tasks.length === 1) {
     // These are the step's own changes, so each reducer runs once.
-    graph.changes ??= applyWrites(values, graph.tasks);
-    for (const [key, change] of graph.changes) state[key.name] = change.value;
+    for (const [key, change] of graph.changesOfStep()) state[key.name] = change.value;
     return state;
   }
   const preview = (key: PlanKey): unknown => applyWrites(values, [task], key).get(key)?.value;

@@ -1,80 +1,138 @@
+import type { BaseStore, Cache } from "@perdure/checkpoint";
+import { checkOptions } from "../errors/check-options.ts";
+import { DeadlineExceededError } from "../errors/graph-error.ts";
+import { type Amounts, FORMAT_VERSION } from "../log/records.ts";
+import { NOTHING_SPENT } from "../log/thread-state.ts";
+import { AMOUNTS, addAmounts, overspending } from "../policies/budget.ts";
+import { RunControl } from "../policies/run-control.ts";
 import type { Session } from "../thread/session.ts";
 import type { Attempt } from "./attempt.ts";
 import type { Brakes } from "./brakes.ts";
+import { randomId } from "./ids.ts";
+import { nextTurn } from "./next-turn.ts";
 import type { RunConfig } from "./run-config.ts";
-import type { RunEvent, RunObserver } from "./run-events.ts";
+import type { RunObserver } from "./run-events.ts";
 import type { Stopper } from "./stopper.ts";
 
 /** A run that never waits for anything real lets timers and I/O in this often, or no abort or renewal could happen. */
 const TIME_SLICE_MS = 20;
+/** With `durability: "async"`, the run waits once this many records are not committed yet. */
+const ASYNC_LAG = 32;
+/** With `durability: "exit"`, a commit is made early once this many characters are waiting. */
+const EXIT_BUFFER = 16 * 1024 * 1024;
 
-// Taken now, so that a test's fake timers do not hold runs up.
-const defer: (callback: () => void) => unknown = globalThis.setImmediate ?? setTimeout;
-
-export function nextTurn(): Promise<void> {
-  return new Promise((resolve) => defer(resolve));
-}
-
-/** What a caller asked for, once it has been checked. */
-export interface Call {
+/** One call of a graph, once it has been checked. */
+export interface Invocation {
   readonly config: RunConfig;
   readonly context: unknown;
   readonly brakes: Brakes;
+  readonly store: BaseStore | undefined;
+  readonly cache: Cache | undefined;
   readonly stopper: Stopper;
   readonly observer: RunObserver | undefined;
-  /** The node that made the call, if one did. */
+  /** The node or task that made the call, if one did. */
   readonly caller: Attempt | undefined;
 }
 
-/** What all the parts of one run share: its options, its thread and its events. */
-export class Run implements Call {
-  readonly config: RunConfig;
-  readonly context: unknown;
-  readonly brakes: Brakes;
-  readonly stopper: Stopper;
-  readonly observer: RunObserver | undefined;
-  readonly caller: Attempt | undefined;
+/** What all the graphs of one run share: its thread, its limits and its commits. */
+export class Run {
+  readonly root: Invocation;
   readonly session: Session | undefined;
   /** The time, as of the last step. */
   now: number = Date.now();
+  /** Why the budget allows no further step or task, once it does not. */
+  exhausted: Error | undefined = undefined;
+  #control: RunControl | undefined;
+  #id: string | undefined;
+  #spent: Amounts = NOTHING_SPENT;
   #sliceStart = this.now;
-  #held: RunEvent[] = [];
+  #held: (() => void)[] = [];
+  #heldToTheEnd: (() => void)[] | undefined = undefined;
 
-  constructor(call: Call, session: Session | undefined, brakes: Brakes = call.brakes) {
-    this.config = call.config;
-    this.context = call.context;
-    this.brakes = brakes;
-    this.stopper = call.stopper;
-    this.observer = call.observer;
-    this.caller = call.caller;
+  constructor(root: Invocation, session: Session | undefined, id: string | undefined = root.config.runId) {
+    this.root = root;
     this.session = session;
+    this.#id = id;
+    this.#control = root.config.control;
   }
 
-  get threadId(): string | undefined {
-    return this.session?.thread.threadId;
+  get id(): string {
+    this.#id ??= randomId();
+    return this.#id;
   }
 
-  /** Holds an event until the next commit. */
-  emit(event: RunEvent): void {
-    if (this.observer) this.#held.push(event);
+  get control(): RunControl {
+    this.#control ??= new RunControl();
+    return this.#control;
   }
 
-  /** Commits what has been recorded, then delivers the events that tell of it. */
-  commit(release = false): Promise<void> | undefined {
-    const committed = this.session?.commit(release);
-    const events = this.#held;
-    if (events.length === 0) return committed;
+  get drainReason(): string | undefined {
+    return this.#control?.drainReason;
+  }
+
+  /** Sets the limits going, from what the thread has spent already. */
+  start(): void {
+    const { budget, deadline } = this.root.brakes;
+    this.#spent = this.session?.state.spent ?? NOTHING_SPENT;
+    this.exhausted = overspending(budget, this.#spent);
+    if (deadline !== undefined)
+      this.root.stopper.stopAfter(
+        () => deadline - Date.now(),
+        () => new DeadlineExceededError(new Date(deadline)),
+      );
+  }
+
+  /** Refuses a charge that the budget does not cover, unless it has been `incurred` already. */
+  charge(amounts: Amounts, incurred: boolean): void {
+    checkOptions("charge()", { amounts }, { amounts: AMOUNTS }, ["amounts"]);
+    const total = addAmounts(this.#spent, amounts);
+    const error = overspending(this.root.brakes.budget, incurred ? total : this.#spent, total);
+    this.exhausted ??= error;
+    if (error && !incurred) throw error;
+    this.#spent = total;
+    this.session?.write({ v: FORMAT_VERSION, t: "charge", spent: total });
+  }
+
+  /** Holds an event back until what it tells of is committed, or `toTheEnd`, until the thread is released. */
+  hold(deliver: () => void, toTheEnd: boolean): void {
+    if (toTheEnd) this.#heldToTheEnd = [...(this.#heldToTheEnd ?? []), deliver];
+    else this.#held.push(deliver);
+  }
+
+  /** Commits what has been recorded, as far as `durability` asks, then delivers the events that tell of it. */
+  commit(durability: RunConfig["durability"] = this.root.config.durability): Promise<void> | undefined {
+    const { session } = this;
+    if (durability === "async" && session) {
+      const committed = session.commit();
+      // A failure stops the run through its stopper, and is thrown by the last commit.
+      committed.catch(() => {});
+      return this.#deliverAfter(session.uncommitted >= ASYNC_LAG ? committed : undefined);
+    }
+    return this.#deliverAfter(
+      durability === "exit" && (session?.buffered ?? 0) < EXIT_BUFFER ? undefined : session?.commit(),
+    );
+  }
+
+  /** Delivers all the events that are left, once the thread has been let go. */
+  finish(released: Promise<void> | undefined): Promise<void> | undefined {
+    if (this.#heldToTheEnd) this.#held = [...this.#heldToTheEnd, ...this.#held];
+    return this.#deliverAfter(released);
+  }
+
+  /** Lets the event loop turn, if the run has kept it for long. */
+  breathe(): Promise<void> | undefined {
+    if (Math.abs(this.now - this.#sliceStart) < TIME_SLICE_MS) return undefined;
+    this.#sliceStart = this.now;
+    return nextTurn();
+  }
+
+  #deliverAfter(committed: Promise<void> | undefined): Promise<void> | undefined {
+    const held = this.#held;
+    if (held.length === 0) return committed;
     this.#held = [];
     const deliver = (): void => {
-      for (const event of events) this.observer?.notify(event);
+      for (const each of held) each();
     };
     return committed ? committed.then(deliver) : void deliver();
-  }
-
-  /** What the run must wait for between two steps, if anything. */
-  breathe(): Promise<void> | undefined {
-    if (Math.abs(this.now - this.#sliceStart) < TIME_SLICE_MS) return this.observer?.whenReady(this.stopper);
-    this.#sliceStart = this.now;
-    return nextTurn().then(() => this.observer?.whenReady(this.stopper));
   }
 }

@@ -1,114 +1,105 @@
 import { abortError } from "../errors/graph-error.ts";
-import { Attempt } from "./attempt.ts";
+import { copyValue } from "../values/copy-value.ts";
 import type { GraphRun } from "./graph-run.ts";
 import { runTask } from "./run-task.ts";
+import { Stopper } from "./stopper.ts";
 import { subjectOf, type Task } from "./task.ts";
 
 /** Runs the tasks of a graph's steps side by side, and commits the results of those that finish early. */
 export class StepRunner {
   /** How many tasks are running. */
   running = 0;
-  /** Why an answer was refused, if one was. */
-  refusedAnswer: unknown = undefined;
+  readonly dispose: () => void;
   readonly #graph: GraphRun;
+  /** The place in the step of the next task to start. */
+  #next = 0;
   #finished: Task[] = [];
-  #failed: Task | undefined = undefined;
-  #starting = false;
+  #failed = false;
   #wake: (() => void) | undefined = undefined;
-  #listening = false;
 
   constructor(graph: GraphRun) {
+    const { stopper } = graph.invocation;
     this.#graph = graph;
+    this.dispose = stopper.listen(() => this.#stopAll(stopper.stopped?.reason, !stopper.abandoned));
   }
 
   start(): void {
-    const graph = this.#graph;
+    this.#next = 0;
     if (this.#finished.length > 0) this.#finished = [];
-    this.#starting = true;
-    for (const task of graph.tasks) {
-      if (task.routed || task.waiting || graph.run.stopper.stopped) continue;
-      this.running++;
-      task.attempt = new Attempt(graph, task);
-      void runTask(task.attempt, this.#onSettled);
+    const { tasks } = this.#graph;
+    // Nodes may change the state in place, and `Send`s are to keep what they were sent.
+    if ((tasks[0]?.send ?? 0) < 0 && (tasks.at(-1)?.send ?? -1) >= 0) {
+      copyValue(tasks.map((task) => task.args)).forEach((args, at) => {
+        (tasks[at] as Task).args = args;
+      });
     }
-    this.#starting = false;
-    if (this.#failed) this.#abortSiblings(this.#failed);
+    this.#fill();
   }
 
   /** Resolves when something has happened. To be awaited in a loop, for as long as tasks are running. */
   progress(): Promise<void> | undefined {
     const graph = this.#graph;
     const finished = this.#finished;
-    if (graph.run.stopper.stopped) return void this.abandon();
-    if (!this.#listening) graph.run.stopper.listen(this.#onStop);
-    this.#listening = true;
-    if (finished.length === 0) return new Promise((resolve) => (this.#wake = resolve));
+    // While the state has a change that nobody has returned, the results wait for the end of the step.
+    if (finished.length === 0 || graph.recorder?.strayChange(finished, false))
+      return new Promise((resolve) => (this.#wake = resolve));
     this.#finished = [];
-    graph.recorder?.results(finished, false);
-    graph.emitUpdates(finished);
-    const failed = finished.find((task) => task.failure);
-    if (failed) this.#abortSiblings(failed);
-    return graph.run.commit();
-  }
-
-  /** Stops waiting for the tasks that are running. Whatever they return later is dropped. */
-  abandon(reason: unknown = this.#graph.run.stopper.stopped?.reason): void {
-    for (const task of this.#graph.tasks) {
-      if (task.attempt === undefined) continue;
-      task.attempt.closed = true;
-      task.attempt.abort(reason);
-      task.attempt = undefined;
+    try {
+      graph.recorder?.results(finished);
+    } catch (error) {
+      graph.invocation.stopper.stop(error);
     }
-    this.running = 0;
+    graph.announcer?.recorded(finished);
+    for (const task of finished) this.#noteFailure(task);
+    // A commit that fails stops the run through its stopper, and the tasks must still be waited for.
+    return graph.run.commit()?.catch(() => {});
   }
 
-  dispose(): void {
-    if (this.#listening) this.#graph.run.stopper.ignore(this.#onStop);
+  #fill(): void {
+    const graph = this.#graph;
+    const { tasks, invocation } = graph;
+    const limit = invocation.config.maxConcurrency ?? Infinity;
+    while (
+      this.#next < tasks.length &&
+      this.running < limit &&
+      !this.#failed &&
+      !invocation.stopper.stopped
+    ) {
+      const task = tasks[this.#next++] as Task;
+      if (task.routed || task.halt) continue;
+      if (task.writes && task.node.routers.length === 0) {
+        task.routed = true;
+        continue;
+      }
+      this.running++;
+      task.stopper = new Stopper();
+      void runTask(graph, task, task.stopper, this.#onSettled);
+    }
   }
 
-  readonly #onStop = (): void => {
-    for (const { attempt } of this.#graph.tasks) attempt?.abort(this.#graph.run.stopper.stopped?.reason);
-    this.#wake?.();
-  };
-
-  readonly #onSettled = (attempt: Attempt): void => {
-    const { task } = attempt;
-    attempt.closed = true;
-    task.attempt = undefined;
+  readonly #onSettled = (task: Task): void => {
+    const graph = this.#graph;
+    task.stopper = undefined;
     this.running--;
-    if (attempt.paused) this.#pause(attempt);
-    if (task.failure && attempt.aborted && isCausedBy(task.failure.error, attempt.aborted.reason))
-      task.failure = undefined;
-    if (task.failure && !this.#failed) {
-      this.#failed = task;
-      if (!this.#starting) this.#abortSiblings(task);
-    }
-    if (task.routed && this.#graph.tasks.length > 1) this.#finished.push(task);
+    if (task.halt === "paused") graph.recorder?.halt(task);
+    if (task.halt) graph.announcer?.halted(task.id, task.label, undefined, task.slot);
+    this.#noteFailure(task);
+    this.#fill();
+    if (task.routed && graph.tasks.length > 1) this.#finished.push(task);
     else if (this.running > 0) return;
     const wake = this.#wake;
     this.#wake = undefined;
     wake?.();
   };
 
-  #pause({ task, questions }: Attempt): void {
-    try {
-      const refusal = questions?.close();
-      this.refusedAnswer ??= refusal;
-      task.waiting = true;
-    } catch (error) {
-      task.failure = { error };
-    }
+  #noteFailure({ failure, name }: Task): void {
+    if (failure === undefined || this.#failed) return;
+    this.#failed = true;
+    if (this.running > 0)
+      this.#stopAll(abortError(`${subjectOf(name)} failed in the same step.`, failure.error), true);
   }
 
-  #abortSiblings(failed: Task): void {
-    if (this.running === 0) return;
-    const reason = abortError(`${subjectOf(failed.name)} failed in the same step.`, failed.failure?.error);
-    for (const { attempt } of this.#graph.tasks) attempt?.abort(reason);
+  #stopAll(reason: unknown, gentle: boolean): void {
+    for (const { stopper } of this.#graph.tasks) stopper?.stop(reason, gentle);
   }
-}
-
-/** Whether an error is only a node's way of giving in to its signal. */
-function isCausedBy(error: unknown, reason: unknown): boolean {
-  const { name, cause } = Object(error) as Partial<Error>;
-  return error === reason || cause === reason || name === "AbortError";
 }

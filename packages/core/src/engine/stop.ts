@@ -1,10 +1,11 @@
 import { isPerdureError } from "@perdure/checkpoint";
+import { type Interrupt, toInterrupt } from "../calls/questions.ts";
+import { GraphDrained } from "../errors/graph-error.ts";
 import { quoteAll } from "../errors/wording.ts";
-import { openCalls } from "../log/frame.ts";
+import { openQuestions } from "../log/frame.ts";
 import type { RunStatus } from "../log/records.ts";
-import { applyWrites, commitChanges, RefusedUpdate } from "./apply-writes.ts";
+import { applyWrites, commitChanges, unwrapped } from "./apply-writes.ts";
 import type { GraphRun } from "./graph-run.ts";
-import { type Interrupt, toInterrupt } from "./questions.ts";
 
 /** How a graph stopped. A pause may come with a failure: the call rejects, and the thread is paused. */
 export interface Stop {
@@ -15,65 +16,84 @@ export interface Stop {
 
 export const DONE: Stop = { status: "done" };
 
+export function failed(error: unknown): Stop {
+  return { status: "failed", failure: { error } };
+}
+
+export function stoppedFromOutside(error: unknown): Stop {
+  const status = isPerdureError(error, "STREAM_IDLE")
+    ? "drained"
+    : isPerdureError(error) && error.code !== "RUN_ABORTED"
+      ? "failed"
+      : "aborted";
+  return { status, failure: { error } };
+}
+
 export function pauseAtBreakpoint(graph: GraphRun): Stop {
-  graph.run.emit({ type: "interrupt", interrupts: [] });
+  graph.announcer?.emit({ type: "interrupt", interrupts: [] });
   return { status: "paused", interrupts: [] };
 }
 
 /**
- * Stops in a step that cannot end: a task failed or waits for an answer, the run was aborted, or the
- * `barrier` refused the step. What did finish is recorded, so that it never runs again.
+ * Stops in a step that cannot end: a task failed or halted, the graph was stopped, or the `barrier` refused the
+ * step. What did finish is recorded, so that it never runs again.
  */
-export function stopMidStep(
-  graph: GraphRun,
-  refusedAnswer: unknown,
-  barrier?: { readonly error: unknown },
-): Stop {
-  const { tasks, recorder, run } = graph;
-  const pausing = !barrier && !run.stopper.stopped && !tasks.some((task) => task.failure);
-  if (pausing) recorder?.pause();
-  // Results that rest on a change which the log would miss are not kept.
-  if (!isPerdureError(barrier?.error, "CHANGED_IN_PLACE")) {
-    recorder?.results(tasks, barrier !== undefined || graph.changes !== undefined);
-    graph.emitUpdates(tasks);
+export function stopMidStep(graph: GraphRun, barrier?: { readonly error: unknown }): Stop {
+  const { tasks, recorder, announcer, run } = graph;
+  const { stopped } = graph.invocation.stopper;
+  const stray = barrier ? undefined : recorder?.strayChange(tasks, true);
+  // Results that may rest on a change which the log would miss are not kept.
+  if (!stray && !isPerdureError(barrier?.error, "CHANGED_IN_PLACE")) {
+    recorder?.results(tasks);
+    announcer?.recorded(tasks);
   }
-  const failed = tasks.filter((task) => task.failure);
-  for (const task of failed) recorder?.failure(task, task.failure?.error);
+  const failures = tasks.filter((task) => task.failure);
+  for (const task of failures) {
+    recorder?.halt(task);
+    announcer?.halted(task.id, task.label, task.failure);
+  }
 
-  const errors = [...new Set(failed.map((task) => task.failure?.error))];
-  if (barrier || errors.length === 1) return { status: "failed", failure: barrier ?? { error: errors[0] } };
+  // A budget that runs out fails every node that asks for more, and is still one failure.
+  const errors = [
+    ...new Set(
+      failures.map(
+        ({ failure }) =>
+          (isPerdureError(failure?.error, "BUDGET_EXCEEDED") && run.exhausted) || failure?.error,
+      ),
+    ),
+  ];
+  if (barrier || errors.length === 1) return failed(barrier ? barrier.error : errors[0]);
   if (errors.length > 1) {
-    const error = new AggregateError(
-      errors,
-      `Several nodes failed in one step: ${quoteAll(new Set(failed.map((task) => task.name)))}.`,
+    return failed(
+      new AggregateError(
+        errors,
+        `Several nodes failed in one step: ${quoteAll(new Set(failures.map((task) => task.name)))}.`,
+      ),
     );
-    return { status: "failed", failure: { error } };
   }
-  if (run.stopper.stopped) return { status: "aborted", failure: { error: run.stopper.stopped.reason } };
-  return {
-    ...pauseAtQuestions(graph),
-    failure: refusedAnswer === undefined ? undefined : { error: refusedAnswer },
-  };
+  if (stopped) return stoppedFromOutside(stopped.reason);
+  if (stray) return failed(stray);
+  if (tasks.some((task) => task.halt === "drained"))
+    return { status: "drained", failure: { error: new GraphDrained(run.drainReason ?? "") } };
+  recorder?.pause();
+  return pauseMidStep(graph);
 }
 
 /** Shows a paused step's questions, and the state with its finished tasks' writes. The graph cannot go on after this. */
-export function pauseAtQuestions(graph: GraphRun): Stop {
-  const { tasks, values, run } = graph;
-  let changes: ReturnType<typeof applyWrites>;
-  try {
-    changes = applyWrites(
+export function pauseMidStep(graph: GraphRun): Stop {
+  const { tasks, values, announcer } = graph;
+  const changes = unwrapped(() =>
+    applyWrites(
       values,
       tasks.filter((task) => task.routed),
-    );
-  } catch (error) {
-    throw error instanceof RefusedUpdate ? error.error : error;
-  }
+    ),
+  );
   commitChanges(values, changes);
-  const interrupts = tasks.flatMap((task) => {
-    const calls = openCalls(graph.recorder?.frame?.progress[task.slot]);
-    if (calls.length > 0 && run.observer) run.emit({ type: "interrupt", interrupts: calls.map(toInterrupt) });
+  const interrupts = tasks.flatMap(({ slot, halt }) => {
+    const calls = openQuestions(graph.recorder?.frame, slot);
+    if (halt) announcer?.emit({ type: "interrupt", interrupts: calls.map(toInterrupt) });
     return calls.map(toInterrupt);
   });
-  if (changes.size > 0) graph.emitValues();
+  if (changes.size > 0) announcer?.values();
   return { status: "paused", interrupts };
 }

@@ -1,5 +1,5 @@
 import { GraphError } from "./graph-error.ts";
-import { describe, quote, suggest } from "./wording.ts";
+import { describe, quote, quoteAll, suggest } from "./wording.ts";
 
 /** What an option accepts, besides `undefined`: a test, and the words for it. */
 export type OptionRule = readonly [accepts: (value: unknown) => boolean, expected: string];
@@ -28,6 +28,27 @@ export const MILLISECONDS: OptionRule = [
   (value) => typeof value === "number" && value > 0 && value < 2 ** 31,
   "a number of milliseconds, above 0 and below 2³¹",
 ];
+
+export function oneOf(...values: string[]): OptionRule {
+  return [(value) => values.includes(value as string), `one of ${quoteAll(values)}`];
+}
+
+export function hasMethod(name: string, expected: string): OptionRule {
+  return [(value) => typeof Object(value)[name] === "function", expected];
+}
+
+/** The rule for an option that is itself an object of options. A mistake in those gets its own error. */
+export function optionsRule<Options>(
+  owner: string,
+  rules: OptionRules<Options>,
+  required?: string[],
+): OptionRule {
+  const accepts = (value: unknown): boolean => {
+    if (isRecord(value)) checkOptions(owner, value, rules, required);
+    return isRecord(value);
+  };
+  return [accepts, "an object"];
+}
 
 /** Refuses an unknown option or a value of the wrong kind. `owner` is what takes them, such as `compile()`. */
 export function checkOptions(

@@ -2,13 +2,19 @@ import { isPerdureError, PerdureError } from "@perdure/checkpoint";
 
 /** The stable codes of the errors that `@perdure/core` raises. Each has an entry in docs/errors.md. */
 export type GraphErrorCode =
+  | "AMBIGUOUS_CALL"
   | "AMBIGUOUS_RESUME"
+  | "AMBIGUOUS_UPDATE"
+  | "BUDGET_EXCEEDED"
   | "CHANGED_IN_PLACE"
   | "CONTEXT_MISSING"
+  | "DEADLINE_EXCEEDED"
   | "EMPTY_INPUT"
   | "GRAPH_CHANGED"
+  | "GRAPH_DRAINED"
   | "GRAPH_INTERRUPT"
   | "GRAPH_RECURSION_LIMIT"
+  | "INVALID_ANSWER"
   | "INVALID_CONCURRENT_GRAPH_UPDATE"
   | "INVALID_CONTEXT"
   | "INVALID_GRAPH"
@@ -21,19 +27,25 @@ export type GraphErrorCode =
   | "INVALID_VALUE"
   | "LOG_DAMAGED"
   | "LOG_TOO_NEW"
+  | "MIGRATION_FAILED"
   | "MISSING_CHECKPOINTER"
   | "MISSING_THREAD_ID"
+  | "NODE_TIMEOUT"
   | "NOTHING_TO_RESUME"
   | "OUTSIDE_NODE"
   | "QUESTION_CHANGED"
   | "RUN_ABORTED"
   | "STREAM_IDLE"
+  | "SUBGRAPH_BUSY"
+  | "THREAD_BUSY"
   | "THREAD_DEADLOCK"
+  | "UNFILLED_JOIN"
   | "UNKNOWN_CHECKPOINT"
   | "UNKNOWN_CLASS"
   | "UNKNOWN_INTERRUPT"
   | "UNKNOWN_NODE"
   | "UNKNOWN_STATE_KEY"
+  | "UNKNOWN_SUBGRAPH"
   | "UNREACHABLE_NODE"
   | "UNSTORABLE_VALUE"
   | "VALUE_TOO_DEEP"
@@ -119,4 +131,75 @@ export function logDamaged(problem: string, cause?: unknown): GraphError {
   return new GraphError("LOG_DAMAGED", `${problem}. Restore the thread from a backup, or delete it.`, {
     cause,
   });
+}
+
+/** A node or task ran, or showed no progress, for longer than its `timeout`. A retry policy retries it. */
+export class NodeTimeoutError extends GraphError {
+  override name = "NodeTimeoutError";
+  readonly kind: "run" | "idle";
+  readonly timeout: number;
+  readonly elapsed: number;
+
+  constructor(node: string, kind: "run" | "idle", timeout: number, elapsed: number) {
+    const problem = kind === "run" ? "ran" : "showed no progress";
+    super(
+      "NODE_TIMEOUT",
+      `${JSON.stringify(node)} ${problem} for its whole timeout of ${timeout} ms. Raise it, or add a retry policy.`,
+      { node },
+    );
+    this.kind = kind;
+    this.timeout = timeout;
+    this.elapsed = elapsed;
+  }
+}
+
+/** The run has spent its `budget`. With a checkpointer, `invoke(null)` with a larger one continues it. */
+export class BudgetExceededError extends GraphError {
+  override name = "BudgetExceededError";
+  /** What ran out, such as `"tokens"`. */
+  readonly resource: string;
+  readonly limit: number;
+  readonly spent: number;
+
+  constructor(resource: string, limit: number, spent: number, needed: number) {
+    super(
+      "BUDGET_EXCEEDED",
+      `The run needs ${needed} of ${JSON.stringify(resource)}, and its budget is ${limit}. Continue it with a larger budget.`,
+    );
+    this.resource = resource;
+    this.limit = limit;
+    this.spent = spent;
+  }
+}
+
+/** The run's `deadline` has passed. With a checkpointer, `invoke(null)` with a later one continues it. */
+export class DeadlineExceededError extends GraphError {
+  override name = "DeadlineExceededError";
+  readonly deadline: Date;
+
+  constructor(deadline: Date) {
+    super(
+      "DEADLINE_EXCEEDED",
+      `The run's deadline of ${deadline.toISOString()} has passed. Continue it with a later one.`,
+    );
+    this.deadline = deadline;
+  }
+}
+
+/** The run stopped between two steps, as its `RunControl` asked. `invoke(null)` continues it. */
+export class GraphDrained extends GraphError {
+  override name = "GraphDrained";
+  readonly reason: string;
+
+  constructor(reason: string) {
+    super(
+      "GRAPH_DRAINED",
+      `The run was drained (${reason}) before it finished. Continue it with invoke(null).`,
+    );
+    this.reason = reason;
+  }
+}
+
+export function isGraphDrained(error: unknown): error is GraphDrained {
+  return isPerdureError(error, "GRAPH_DRAINED");
 }

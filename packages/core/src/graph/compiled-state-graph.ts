@@ -1,59 +1,76 @@
-import type { Saver } from "@perdure/checkpoint";
-import { execute, type Program } from "../engine/execute.ts";
-import type { Interrupt } from "../engine/questions.ts";
-import { checkConfig, type RunConfig, type StreamMode, threadIdOf } from "../engine/run-config.ts";
-import { COUNT, checkOptions, type OptionRules } from "../errors/check-options.ts";
+import type { BaseStore, Saver } from "@perdure/checkpoint";
+import type { Interrupt } from "../calls/questions.ts";
+import { DrawableGraph, type DrawOptions } from "../drawing/drawable-graph.ts";
+import { addressOf, execute, type Order, saverOf, toInvocation, toOrder } from "../engine/execute.ts";
+import type { Program } from "../engine/program.ts";
+import { readContext } from "../engine/request.ts";
+import { checkConfig, mergeConfigs, type RunConfig, type StreamMode } from "../engine/run-config.ts";
+import { Stopper } from "../engine/stopper.ts";
+import { BOOLEAN, COUNT, checkOptions, type OptionRule, optionsRule, TEXT } from "../errors/check-options.ts";
 import { GraphError } from "../errors/graph-error.ts";
-import { readHistory, readState } from "../history/read-history.ts";
-import type { StateSnapshot } from "../history/state-snapshot.ts";
+import { type HistoryOptions, readHistory, readState } from "../history/read-history.ts";
+import type { CheckpointConfig, StateSnapshot } from "../history/state-snapshot.ts";
+import type { StreamChunk, StreamPayloads } from "../stream/chunk-types.ts";
 import { collectChunks, type GraphStream, openStream } from "../stream/graph-stream.ts";
+import { type StateUpdate, updateThread } from "../thread/update-state.ts";
+import { type BatchOptions, runBatch } from "./batch.ts";
 import type { CommandFor } from "./command.ts";
-import type { INTERRUPT } from "./constants.ts";
+import type { END, INTERRUPT, START } from "./constants.ts";
+
+/** The types of a compiled graph. */
+export interface GraphTypes {
+  state: unknown;
+  update: unknown;
+  node: string;
+  input: unknown;
+  /** What `invoke` resolves with when the run is done. */
+  output: unknown;
+  context: unknown;
+  question: unknown;
+  answer: unknown;
+}
 
 /** Present when the run paused: its questions, or an empty list at a breakpoint. */
-export type WithInterrupts = { [INTERRUPT]?: Interrupt[] };
+export type WithInterrupts<Question = unknown> = { [INTERRUPT]?: Interrupt<Question>[] };
 
-/** What each stream mode yields. */
-export interface StreamPayloads<State, Update, Node extends string> {
-  values: State & WithInterrupts;
-  updates: { [Name in Node]?: Update } & WithInterrupts & { __metadata__?: { cached: true } };
-}
+type InputOf<Types extends GraphTypes> = Types["input"] | CommandFor<Types["update"], Types["answer"]> | null;
+type OutputOf<Types extends GraphTypes> = unknown extends Types["output"]
+  ? unknown
+  : Types["output"] extends object
+    ? Types["output"] & WithInterrupts<Types["question"]>
+    : Types["output"];
+type ConfigOf<Types extends GraphTypes> = RunConfig<Types["context"], Types["node"]>;
+type Modes = StreamMode | readonly StreamMode[];
+type AsNode<Types extends GraphTypes> = Types["node"] | typeof START | typeof END | "__input__" | "__copy__";
 
-/** The payload of one mode, or `[mode, payload]` for a list of modes. */
-export type StreamChunk<Mode, Payloads> = Mode extends readonly (infer One)[]
-  ? One extends keyof Payloads
-    ? [One, Payloads[One]]
-    : never
-  : Payloads[Mode & keyof Payloads];
-
-export interface HistoryOptions {
-  /** The most checkpoints to give. */
-  readonly limit?: number | undefined;
-}
-
-const HISTORY_RULES: OptionRules<HistoryOptions> = { limit: COUNT };
+const UPDATE = optionsRule<StateUpdate>("An update", { values: [() => true, ""], asNode: TEXT });
+const isFilled = (list: unknown, [accepts]: OptionRule): boolean =>
+  Array.isArray(list) && list.length > 0 && list.every(accepts);
+const STEP = optionsRule<{ updates: 0 }>(
+  "A step of updates",
+  { updates: [(list) => isFilled(list, UPDATE), "a list of one update or more"] },
+  ["updates"],
+);
 
 /** A graph that is ready to run. Made by `StateGraph.compile()`. */
-export class CompiledStateGraph<
-  State,
-  Update,
-  Node extends string = string,
-  Input = Update,
-  Output = State,
-  Context = unknown,
-> {
-  private readonly program: Program;
+export class CompiledStateGraph<Types extends GraphTypes = GraphTypes> {
+  /** What it was compiled to, and its default config. For Perdure's own use: it may change in any release. */
+  readonly compiled: readonly [program: Program, defaults: RunConfig | undefined];
 
-  constructor(program: Program) {
-    this.program = program;
+  constructor(program: Program, defaults?: RunConfig) {
+    this.compiled = [program, defaults];
   }
 
   get name(): string | undefined {
-    return this.program.name;
+    return this.compiled[0].name;
   }
 
-  get checkpointer(): Saver | undefined {
-    return this.program.checkpointer;
+  get checkpointer(): Saver | boolean | undefined {
+    return this.compiled[0].checkpointer;
+  }
+
+  get store(): BaseStore | undefined {
+    return this.compiled[0].store;
   }
 
   /**
@@ -61,64 +78,150 @@ export class CompiledStateGraph<
    * `Command`, or `null` to continue a thread that was paused, failed or lost its process. With a
    * `streamMode` other than `"values"`, it resolves with that stream's chunks instead.
    */
-  invoke<const Mode extends StreamMode | readonly StreamMode[] = "values">(
-    input: Input | CommandFor<Update> | null,
-    config?: RunConfig<Context, Node> & { readonly streamMode?: Mode },
-  ): Promise<
-    Mode extends "values" ? Output & WithInterrupts : StreamChunk<Mode, StreamPayloads<State, Update, Node>>[]
-  >;
-  invoke(input: unknown, config: RunConfig = {}): Promise<unknown> {
-    const collecting = config?.streamMode !== undefined && config.streamMode !== "values";
-    return (collecting ? collectChunks : execute)(this.program, input, config);
+  invoke<const Mode extends Modes = "values", const Nested extends boolean = false>(
+    input: InputOf<Types>,
+    config?: ConfigOf<Types> & { readonly streamMode?: Mode; readonly subgraphs?: Nested },
+  ): Promise<Mode extends "values" ? OutputOf<Types> : StreamChunk<Mode, Nested, StreamPayloads<Types>>[]>;
+  async invoke(input: unknown, config?: RunConfig): Promise<unknown> {
+    const order = this.order(config);
+    return await ((order.config.streamMode ?? "values") === "values"
+      ? execute(order, input)
+      : collectChunks(order, input));
   }
 
   /**
    * As `invoke`, but gives the run's progress: by default each node's update, once it is committed. Resolves
    * when the run has been accepted.
    */
-  stream<const Mode extends StreamMode | readonly StreamMode[] = "updates">(
-    input: Input | CommandFor<Update> | null,
-    config?: RunConfig<Context, Node> & { readonly streamMode?: Mode },
-  ): Promise<GraphStream<StreamChunk<Mode, StreamPayloads<State, Update, Node>>>>;
-  stream(input: unknown, config: RunConfig = {}): Promise<GraphStream<unknown>> {
-    return openStream(this.program, input, config);
+  stream(
+    input: InputOf<Types>,
+    config: ConfigOf<Types> & { readonly encoding: "text/event-stream" },
+  ): Promise<GraphStream<Uint8Array>>;
+  stream<const Mode extends Modes = "updates", const Nested extends boolean = false>(
+    input: InputOf<Types>,
+    config?: ConfigOf<Types> & { readonly streamMode?: Mode; readonly subgraphs?: Nested },
+  ): Promise<GraphStream<StreamChunk<Mode, Nested, StreamPayloads<Types>>>>;
+  async stream(input: unknown, config?: RunConfig): Promise<GraphStream<unknown>> {
+    return openStream(this.order(config), input);
   }
 
-  /** Reads a thread as it stands, or at the config's `checkpoint_id`. It never waits for a run. */
-  async getState(config: RunConfig<Context, Node>): Promise<StateSnapshot<State>> {
-    const [saver, threadId] = this.threadOf(config);
-    return (await readState(
-      this.program.plan,
-      saver,
-      threadId,
-      config.configurable?.checkpoint_id,
-    )) as StateSnapshot<State>;
+  /** Invokes the graph once for each input, with one config for all or one for each, and gives the outputs in order. */
+  batch<const Lenient extends boolean = false>(
+    inputs: readonly InputOf<Types>[],
+    config?: ConfigOf<Types> | readonly ConfigOf<Types>[],
+    options?: BatchOptions & { readonly returnExceptions?: Lenient },
+  ): Promise<(OutputOf<Types> | (true extends Lenient ? Error : never))[]>;
+  batch(
+    inputs: readonly unknown[],
+    config?: RunConfig | readonly RunConfig[],
+    options: BatchOptions = {},
+  ): Promise<unknown[]> {
+    return runBatch((input, own) => this.invoke(input, own), inputs, config, options);
   }
 
-  /** Reads a thread's checkpoints, newest first, or only the one that the config's `checkpoint_id` names. */
+  /** The same graph, with defaults for the config of its calls. */
+  withConfig(config: ConfigOf<Types>): CompiledStateGraph<Types> {
+    const [program, defaults = {}] = this.compiled;
+    checkConfig(config);
+    return new CompiledStateGraph(program, mergeConfigs(defaults, config));
+  }
+
+  /**
+   * Reads a thread as it stands, or the checkpoint or subgraph that the config names. It never waits for a run.
+   * With `subgraphs`, each task's `state` is the snapshot of the subgraph that it called.
+   */
+  async getState(
+    config: ConfigOf<Types>,
+    options: { readonly subgraphs?: boolean } = {},
+  ): Promise<StateSnapshot<Types["state"]>> {
+    checkOptions("getState()", options, { subgraphs: BOOLEAN });
+    const [order, saver] = this.threadOrder(config);
+    return readState(order.program, saver, order.config, options.subgraphs === true);
+  }
+
+  /** Reads a thread's checkpoints, on all branches, newest first, or only the one that `checkpoint_id` names. */
   async *getStateHistory(
-    config: RunConfig<Context, Node>,
+    config: ConfigOf<Types>,
     options: HistoryOptions = {},
-  ): AsyncGenerator<StateSnapshot<State>, void> {
-    const [saver, threadId] = this.threadOf(config);
-    checkOptions("getStateHistory()", options, HISTORY_RULES);
-    if (config.configurable?.checkpoint_id !== undefined) return yield await this.getState(config);
-    let left = options.limit ?? Infinity;
-    for await (const snapshot of readHistory(this.program.plan, saver, threadId, Infinity)) {
-      yield snapshot as StateSnapshot<State>;
-      if (--left === 0) return;
+  ): AsyncGenerator<StateSnapshot<Types["state"]>, void> {
+    const [order, saver] = this.threadOrder(config);
+    yield* readHistory(order.program, saver, order.config, options);
+  }
+
+  /**
+   * Writes a checkpoint as if `asNode`, by default the node that ran last, had returned `values`: reducers, edges
+   * and routers all run. From an earlier checkpoint it makes a fork. Resolves with the new checkpoint's config.
+   */
+  updateState(
+    config: ConfigOf<Types>,
+    values: Types["update"] | CommandFor<Types["update"]> | null,
+    asNode?: AsNode<Types>,
+  ): Promise<CheckpointConfig> {
+    return this.bulkUpdateState(config, [{ updates: [{ values, asNode }] }]);
+  }
+
+  /** As `updateState`, for several checkpoints of several updates each. They are written together or not at all. */
+  async bulkUpdateState(
+    config: ConfigOf<Types>,
+    steps: readonly {
+      readonly updates: readonly StateUpdate<Types["update"] | CommandFor<Types["update"]>, AsNode<Types>>[];
+    }[],
+  ): Promise<CheckpointConfig> {
+    checkOptions(
+      "bulkUpdateState()",
+      { steps },
+      { steps: [(list) => isFilled(list, STEP), "a list of one step or more"] },
+      ["steps"],
+    );
+    const [order, saver] = this.threadOrder(config);
+    const { program, config: options } = order;
+    const stopper = new Stopper();
+    const context =
+      options.context === undefined ? undefined : (await readContext(program.plan, options)).value;
+    try {
+      if (options.signal) stopper.followSignal(options.signal);
+      return await updateThread(
+        program,
+        addressOf(program, saver, options),
+        toInvocation(order, options, context, stopper),
+        steps.map((step) => step.updates),
+      );
+    } finally {
+      stopper.dispose();
     }
   }
 
-  private threadOf(config: RunConfig): [Saver, string] {
-    const { checkpointer } = this.program;
-    if (checkpointer === undefined) {
+  /** The graph's nodes and edges, for JSON or Mermaid. */
+  getGraph(options: DrawOptions = {}): DrawableGraph {
+    checkOptions("getGraph()", options, {
+      xray: [(value) => value === 0 || BOOLEAN[0](value) || COUNT[0](value), "true, false or a depth"],
+    });
+    return new DrawableGraph(this.compiled[0].plan, options);
+  }
+
+  async getGraphAsync(options?: DrawOptions): Promise<DrawableGraph> {
+    return this.getGraph(options);
+  }
+
+  /** Forgets the cached results of this graph's nodes and tasks, and of any graph that has the same name. */
+  async clearCache(): Promise<void> {
+    await this.compiled[0].cache?.clear([[this.name ?? ""]]);
+  }
+
+  private order(config: RunConfig | undefined): Order {
+    return toOrder(...this.compiled, config);
+  }
+
+  /** A node that passes its runtime means its own thread. */
+  private threadOrder(config: RunConfig): [Order, Saver] {
+    const order = this.order(config ?? undefined);
+    const saver = saverOf(order);
+    if (saver === undefined) {
       throw new GraphError(
         "MISSING_CHECKPOINTER",
-        "Only a graph with a checkpointer has threads to read. Pass one to compile().",
+        "Only a graph with a checkpointer has threads. Pass one to compile().",
       );
     }
-    checkConfig(config ?? {});
-    return [checkpointer, threadIdOf(config ?? {})];
+    return [{ ...order, config: { configurable: config?.configurable, ...order.config } }, saver];
   }
 }

@@ -1,18 +1,27 @@
+import { execute, toOrder } from "../engine/execute.ts";
 import {
+  ANYTHING,
+  BOOLEAN,
   checkOptions,
+  FUNCTION,
   isRecord,
   isTextList,
   type OptionRule,
+  type OptionRules,
   RECORD,
   TEXT_LIST,
 } from "../errors/check-options.ts";
 import { GraphError } from "../errors/graph-error.ts";
-import { describe, quote } from "../errors/wording.ts";
+import { describe, quote, quoteAll } from "../errors/wording.ts";
+import { CACHE_POLICY } from "../policies/cache.ts";
+import { RETRY_POLICY } from "../policies/retry.ts";
+import { TIMEOUT } from "../policies/timeout.ts";
 import { AnnotationRoot, type AnnotationSpec, isAnnotation } from "../state/annotation.ts";
 import { StateDefinition } from "../state/channel.ts";
 import { isStandardSchema } from "../state/standard-schema.ts";
+import { CompiledStateGraph } from "./compiled-state-graph.ts";
 import { END, INTERRUPT, START } from "./constants.ts";
-import type { GraphSpec, UserCode } from "./plan.ts";
+import type { GraphSpec, NodePolicies, NodeSpec, UserCode } from "./plan.ts";
 
 const isDefinition = (value: unknown): boolean =>
   value instanceof StateDefinition || (isRecord(value) && Object.values(value).every(isAnnotation));
@@ -28,8 +37,26 @@ const GRAPH_RULES = {
   input: DEFINITION,
   output: DEFINITION,
   context: CONTEXT,
+  interrupt: ANYTHING,
 };
-const NODE_RULES = { input: DEFINITION, ends: TEXT_LIST, metadata: RECORD };
+const POLICY_RULES: OptionRules<NodePolicies> = {
+  retryPolicy: RETRY_POLICY,
+  cachePolicy: CACHE_POLICY,
+  timeout: TIMEOUT,
+  errorHandler: FUNCTION,
+};
+const NODE_RULES: Record<string, OptionRule> = {
+  ...POLICY_RULES,
+  input: DEFINITION,
+  ends: TEXT_LIST,
+  metadata: RECORD,
+  defer: BOOLEAN,
+  subgraphs: [(list) => Array.isArray(list) && list.every(isCompiled), "a list of compiled graphs"],
+};
+
+function isCompiled(value: unknown): value is CompiledStateGraph {
+  return value instanceof CompiledStateGraph;
+}
 
 function toDefinition(given: unknown): StateDefinition {
   return given instanceof StateDefinition ? given : new AnnotationRoot(given as AnnotationSpec);
@@ -63,6 +90,7 @@ export function createSpec(first: unknown, second: unknown): GraphSpec {
     nodes: new Map(),
     edges: [],
     routers: [],
+    defaults: {},
   };
 }
 
@@ -88,20 +116,40 @@ export function addNode({ nodes }: GraphSpec, name: unknown, action: unknown, op
   }
   if (nodes.has(name))
     throw invalid(`There is already a node named ${quote(name)}. Give each node a name of its own.`, name);
-  if (typeof action !== "function")
-    throw invalid(`The node ${quote(name)} must be a function, not ${describe(action)}.`, name);
   checkOptions(`The node ${quote(name)}`, options, NODE_RULES);
   const {
     input,
-    ends = [],
-    metadata,
-  } = options as { input?: unknown; ends?: string[]; metadata?: Record<string, unknown> };
-  nodes.set(name, {
-    action: action as UserCode,
-    input: input === undefined ? undefined : toDefinition(input),
-    ends,
-    metadata,
-  });
+    subgraphs = [],
+    ...rest
+  } = options as Omit<NodeSpec, "subgraphs"> & { subgraphs?: CompiledStateGraph[] };
+  const declared = {
+    input: input && toDefinition(input),
+    subgraphs: subgraphs.map((graph) => graph.compiled[0]),
+  };
+  nodes.set(name, { ...rest, ...declared, ...toAction(name, action) });
+}
+
+function toAction(name: string, action: unknown): Pick<NodeSpec, "action" | "subgraph"> {
+  if (isCompiled(action) && !action.compiled[0].face) {
+    const [subgraph, defaults] = action.compiled;
+    return {
+      subgraph,
+      action: (input, runtime) => execute(toOrder(subgraph, defaults, runtime), input, { asNode: true }),
+    };
+  }
+  const runnable = Object(action) as { invoke?: UserCode };
+  if (typeof runnable.invoke === "function")
+    return { action: (input, runtime) => runnable.invoke?.(input, runtime) };
+  if (typeof action === "function") return { action: action as UserCode };
+  throw invalid(
+    `The node ${quote(name)} must be a function, a compiled graph or an object with an invoke method, not ${describe(action)}.`,
+    name,
+  );
+}
+
+export function setDefaults(spec: GraphSpec, defaults: unknown): void {
+  checkOptions("setNodeDefaults()", defaults, POLICY_RULES);
+  spec.defaults = { ...spec.defaults, ...(defaults as NodePolicies) };
 }
 
 function checkSource(from: unknown): asserts from is string {
@@ -110,14 +158,14 @@ function checkSource(from: unknown): asserts from is string {
 }
 
 export function addEdge({ edges }: GraphSpec, from: unknown, to: unknown): void {
-  checkSource(from);
+  const sources: unknown[] = Array.isArray(from) && from.length > 0 ? from : [from];
+  sources.forEach(checkSource);
   if (typeof to !== "string" || to === START) {
     throw invalid(
-      `The edge from ${quote(from)} cannot lead to ${describe(to)}. Lead it to a node, or to END.`,
-      from,
+      `The edge from ${quoteAll(sources as string[])} cannot lead to ${describe(to)}. Lead it to a node, or to END.`,
     );
   }
-  edges.push([from, to]);
+  edges.push([typeof from === "string" ? from : [...(sources as string[])], to]);
 }
 
 export function addRouter({ routers }: GraphSpec, from: unknown, route: unknown, pathMap: unknown): void {

@@ -3,6 +3,7 @@ import type { Runtime } from "../engine/runtime.ts";
 import type { AnnotationSpec, StateType, UpdateType } from "../state/annotation.ts";
 import type { StateDefinition } from "../state/channel.ts";
 import type { Command, CommandFor } from "./command.ts";
+
 import type { END } from "./constants.ts";
 import type { Send } from "./send.ts";
 
@@ -114,10 +115,13 @@ export type OnlyRoutesTo<Known, Result> = [NamesOf<Awaited<Result>>] extends [
   : { readonly "is not a destination": Exclude<NamesOf<Awaited<Result>>, Known> };
 
 /** A node's function, whose result is checked against `Update`. */
-export type NodeAction<Input, Update, Context, Result> = ((
-  state: Input,
-  runtime: Runtime<Context>,
-) => Result) &
+export type NodeAction<Input, Update, Second, Result> = (
+  | ((state: Input, runtime: Second) => Result)
+  | { invoke(state: Input, runtime: Second): Result }
+) &
   NoInfer<OnlyKeysOf<Update, Result>>;
+
+/** A compiled graph or an entrypoint, as a node. Only the keys that it shares with its parent cross. */
+export type Subgraph = { readonly compiled: readonly unknown[] };
 
 export type AnyResult<Update> = Awaitable<NodeResult<Update>>;

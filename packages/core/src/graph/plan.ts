@@ -1,11 +1,41 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { GraphError, UnreachableNodeError } from "../errors/graph-error.ts";
+import type { Program } from "../engine/program.ts";
+import type { Policies } from "../engine/run-job.ts";
+import { GraphError } from "../errors/graph-error.ts";
 import { quote, suggest } from "../errors/wording.ts";
+import type { Timeout } from "../policies/timeout.ts";
 import type { ChannelRules, StateDefinition } from "../state/channel.ts";
-import { END, INTERRUPT, START } from "./constants.ts";
 
 /** A node or a router, as the engine calls it. */
 export type UserCode = (input: never, runtime: never) => unknown;
+
+/** What a node's error handler is told. */
+export interface NodeError {
+  readonly node: string;
+  readonly error: Error;
+}
+
+export interface NodePolicies extends Policies {
+  readonly timeout?: Timeout | undefined;
+  readonly errorHandler?: ((state: never, failure: NodeError, runtime: never) => unknown) | undefined;
+}
+
+export interface NodeSpec extends NodePolicies {
+  readonly action: UserCode;
+  readonly input?: StateDefinition | undefined;
+  readonly ends?: readonly string[] | undefined;
+  readonly metadata?: Readonly<Record<string, unknown>> | undefined;
+  readonly defer?: boolean | undefined;
+  /** The graph that the node is, and those that it says it calls. */
+  readonly subgraph?: Program | undefined;
+  readonly subgraphs: readonly Program[];
+}
+
+export interface RouterSpec {
+  readonly route: UserCode;
+  /** From what the router returns to a node's name or `END`. */
+  readonly paths: ReadonlyMap<string, string> | undefined;
+}
 
 /** All that a `StateGraph` has been told. */
 export interface GraphSpec {
@@ -14,21 +44,21 @@ export interface GraphSpec {
   readonly output: StateDefinition;
   readonly context: StandardSchemaV1 | StateDefinition | undefined;
   readonly nodes: Map<string, NodeSpec>;
-  readonly edges: (readonly [from: string, to: string])[];
-  readonly routers: (readonly [from: string, router: Router])[];
+  readonly edges: (readonly [from: string | readonly string[], to: string])[];
+  readonly routers: (readonly [from: string, router: RouterSpec])[];
+  defaults: NodePolicies;
 }
 
-export interface NodeSpec {
-  readonly action: UserCode;
-  readonly input: StateDefinition | undefined;
-  readonly ends: readonly string[];
-  readonly metadata: Readonly<Record<string, unknown>> | undefined;
+export interface Router extends RouterSpec {
+  /** The way to its journal from the task's. */
+  readonly path: readonly string[];
 }
 
-export interface Router {
-  readonly route: UserCode;
-  /** From what the router returns to a node's name or `END`. */
-  readonly paths: ReadonlyMap<string, string> | undefined;
+/** An edge from several nodes, which is taken when all of them have run. */
+export interface Join {
+  readonly id: string;
+  readonly sources: readonly string[];
+  readonly target: PlanNode;
 }
 
 /** A state key, with its place in a run's list of values. */
@@ -45,7 +75,11 @@ export interface PlanNode extends Omit<NodeSpec, "input"> {
   /** The keys that the node receives. */
   readonly input: readonly PlanKey[];
   readonly edges: PlanNode[];
+  readonly joins: Join[];
   readonly routers: Router[];
+  readonly routerPolicies: Policies;
+  /** For a deferred node: the nodes from which it can be reached. */
+  upstream: ReadonlySet<PlanNode> | undefined;
 }
 
 /** A graph as lookup tables, so that a step costs what runs in it and not the size of the graph. */
@@ -56,71 +90,12 @@ export interface Plan {
   readonly output: readonly PlanKey[];
   readonly context: GraphSpec["context"];
   readonly nodes: ReadonlyMap<string, PlanNode>;
-  /** The hidden node whose result is the run's input. */
+  /** The hidden node whose result is the run's input, and the one that never runs. */
   readonly start: PlanNode;
-}
-
-/** Checks a graph and builds its plan. */
-export function buildPlan(spec: GraphSpec): Plan {
-  const keys = gatherKeys(spec);
-  const keysOf = ({ channels }: StateDefinition): PlanKey[] =>
-    [...channels.keys()].map((name) => keys.get(name) as PlanKey);
-  const stateKeys = keysOf(spec.state);
-  const toNode = (name: string, node: NodeSpec): PlanNode => ({
-    ...node,
-    name,
-    input: node.input ? keysOf(node.input) : stateKeys,
-    edges: [],
-    routers: [],
-  });
-  const nodes = new Map([...spec.nodes].map(([name, node]) => [name, toNode(name, node)]));
-  const start = toNode(START, { action: () => undefined, input: undefined, ends: [], metadata: undefined });
-  connect(spec, nodes, start);
-
-  const input = keysOf(spec.input).map((key) => {
-    const own = spec.input.channels.get(key.name) as ChannelRules;
-    return [key.name, [key, own.updateSchema ? own : key]] as const;
-  });
-  return {
-    keys: [...keys.values()],
-    writable: new Map([...keys].map(([name, key]) => [name, [key, key]])),
-    input: new Map(input),
-    output: keysOf(spec.output),
-    context: spec.context,
-    nodes,
-    start,
-  };
-}
-
-/** The graph's keys are those of all its definitions. A key's first declaration is the one that counts. */
-function gatherKeys(spec: GraphSpec): Map<string, PlanKey> {
-  const keys = new Map<string, PlanKey>();
-  const nodeInputs = [...spec.nodes.values()].flatMap((node) => node.input ?? []);
-  for (const definition of new Set([spec.state, spec.input, spec.output, ...nodeInputs])) {
-    for (const [name, rules] of definition.channels) {
-      const first = keys.get(name);
-      if (name === "__proto__" || name === INTERRUPT) {
-        throw new GraphError("INVALID_GRAPH", `The state key ${quote(name)} is reserved. Rename it.`, {
-          key: name,
-        });
-      }
-      if (
-        first &&
-        ((rules.reducer && rules.reducer !== first.reducer) || (rules.untracked && !first.untracked))
-      ) {
-        throw new GraphError(
-          "INVALID_GRAPH",
-          `The state key ${quote(name)} is declared twice, in ways that differ. Use one declaration in both ` +
-            "places, or make the later one a plain key.",
-          { key: name },
-        );
-      }
-      const { reducer, valueSchema, updateSchema, untracked, lastWins } = first ?? rules;
-      const [index, initial] = [first?.index ?? keys.size, first?.initial ?? rules.initial];
-      keys.set(name, { name, index, reducer, initial, valueSchema, updateSchema, untracked, lastWins });
-    }
-  }
-  return keys;
+  readonly end: PlanNode;
+  readonly joins: ReadonlyMap<string, Join>;
+  /** Whether it has joins or deferred nodes. */
+  readonly gated: boolean;
 }
 
 /** Looks a node up by a name that the user gave. `user` says where: `An edge from "a" leads to`. */
@@ -130,46 +105,28 @@ export function nodeNamed(nodes: Plan["nodes"], name: string, user: string): Pla
   throw new GraphError(
     "UNKNOWN_NODE",
     `${user} ${quote(name)}, which is not a node. ${suggest(name, nodes.keys())}`,
-    {
-      node: name,
-    },
+    { node: name },
   );
 }
 
-function connect(spec: GraphSpec, nodes: Map<string, PlanNode>, start: PlanNode): void {
-  const targeted = new Set<PlanNode | undefined>();
-  const source = (name: string): PlanNode =>
-    name === START ? start : nodeNamed(nodes, name, "An edge starts at");
-  const target = (from: string, name: string): PlanNode | undefined => {
-    const node = name === END ? undefined : nodeNamed(nodes, name, `An edge from ${quote(from)} leads to`);
-    targeted.add(node);
-    return node;
-  };
-  for (const [from, to] of spec.edges) {
-    const [{ edges }, node] = [source(from), target(from, to)];
-    if (node !== undefined) edges.push(node);
-  }
-  const leadAnywhere = new Set<PlanNode>();
-  for (const [from, router] of spec.routers) {
-    source(from).routers.push(router);
-    if (router.paths === undefined) leadAnywhere.add(source(from));
-    for (const to of router.paths?.values() ?? []) target(from, to);
-  }
-  for (const node of nodes.values()) for (const to of node.ends) target(node.name, to);
+/** One way from a node to another. */
+export interface Way {
+  readonly to: PlanNode;
+  readonly conditional: boolean;
+  readonly label?: string;
+}
 
-  for (const node of nodes.values()) {
-    if (targeted.has(node) || leadAnywhere.size > (leadAnywhere.has(node) ? 1 : 0)) continue;
-    throw new UnreachableNodeError(
-      "UNREACHABLE_NODE",
-      `Nothing leads to the node ${quote(node.name)}. Add an edge to it. If a Command goes there, list it in ` +
-        "the `ends` option of the node that returns the Command.",
-      { node: node.name },
-    );
-  }
-  if (start.routers.length === 0 && !spec.edges.some(([from]) => from === START)) {
-    throw new GraphError(
-      "INVALID_GRAPH",
-      "The graph has no entry. Add an edge from START to its first node.",
-    );
-  }
+/** Every way that the graph declares from a node. A router with no path map may lead to any other node. */
+export function waysFrom({ nodes, end }: Plan, node: PlanNode): Way[] {
+  const named = (name: string): PlanNode => nodes.get(name) ?? end;
+  const routed = node.routers.flatMap(({ paths }): Way[] =>
+    paths
+      ? [...paths].map(([label, name]) => ({ to: named(name), conditional: true, label }))
+      : [...nodes.values(), end].filter((to) => to !== node).map((to) => ({ to, conditional: true })),
+  );
+  return [
+    ...[...node.edges, ...node.joins.map((join) => join.target)].map((to) => ({ to, conditional: false })),
+    ...routed,
+    ...(node.ends ?? []).map((name) => ({ to: named(name), conditional: true })),
+  ];
 }

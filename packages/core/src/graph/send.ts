@@ -1,3 +1,5 @@
+import { checkOptions } from "../errors/check-options.ts";
+import { TIMEOUT, type Timeout } from "../policies/timeout.ts";
 import { shallowCopy } from "../values/copy-value.ts";
 
 /**
@@ -11,7 +13,12 @@ export class Send<Node extends string = string, Args = unknown> {
   readonly node: Node;
   readonly args: Args;
 
-  constructor(node: Node, args: Args) {
+  /** Replaces the node's own timeout. */
+  readonly timeout: Timeout | undefined;
+
+  constructor(node: Node, args: Args, options?: { readonly timeout?: Timeout | undefined }) {
+    if (options !== undefined) checkOptions("Send", options, { timeout: TIMEOUT });
+    this.timeout = options?.timeout;
     this.node = node;
     this.args = shallowCopy(args);
   }

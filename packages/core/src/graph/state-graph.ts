@@ -1,9 +1,13 @@
+import type { Ask } from "../calls/questions.ts";
 import type { Runtime } from "../engine/runtime.ts";
 import { GraphError } from "../errors/graph-error.ts";
+import type { CachePolicy } from "../policies/cache.ts";
+import type { RetryPolicy } from "../policies/retry.ts";
+import type { Timeout } from "../policies/timeout.ts";
 import { type CompileOptions, compileProgram } from "./compile.ts";
 import { CompiledStateGraph } from "./compiled-state-graph.ts";
 import { END, START } from "./constants.ts";
-import { addEdge, addNode, addRouter, createSpec, nodeEntries } from "./graph-spec.ts";
+import { addEdge, addNode, addRouter, createSpec, nodeEntries, setDefaults } from "./graph-spec.ts";
 import type {
   AnyResult,
   ContextInputOf,
@@ -16,14 +20,36 @@ import type {
   Route,
   StateDefinitionInit,
   StateOf,
+  Subgraph,
   UpdateOf,
 } from "./graph-types.ts";
-import type { GraphSpec } from "./plan.ts";
+import type { GraphSpec, NodeError } from "./plan.ts";
 
 type Start = typeof START;
 type End = typeof END;
 
-export interface NodeOptions<Input = undefined> {
+type Second<Context, Asking> = Runtime<ContextOf<Context>, Asking>;
+type Handler<State, Update, Given> = (state: State, failure: NodeError, runtime: Given) => AnyResult<Update>;
+
+/** What happens when a node fails or takes too long, and whether it need run at all. All are off by default. */
+export interface NodePolicyOptions<ErrorHandler = Handler<never, unknown, Runtime>, State = never> {
+  readonly retryPolicy?: RetryPolicy;
+  /** For each attempt. */
+  readonly timeout?: Timeout;
+  /** Runs in the node's place once its retries are spent. The node's edges are not followed, so it may return a `Command`. */
+  readonly errorHandler?: ErrorHandler;
+  readonly cachePolicy?: CachePolicy<[State]> | boolean;
+}
+
+export interface NodeOptions<
+  Input = undefined,
+  ErrorHandler = Handler<never, unknown, Runtime>,
+  State = never,
+> extends NodePolicyOptions<ErrorHandler, State> {
+  /** Holds the node back, once it has been triggered, until nothing else that can reach it is left to run. */
+  readonly defer?: boolean;
+  /** The graphs that it calls, in order, so that they can be drawn and their state updated. */
+  readonly subgraphs?: readonly Subgraph[];
   /** The keys that the node receives, in place of the state's. They become keys of the graph. */
   readonly input?: Input;
   /** Where the node's `Command`s may go, so that `compile()` knows those nodes to be reachable. */
@@ -33,13 +59,15 @@ export interface NodeOptions<Input = undefined> {
 }
 
 /** What a graph takes, gives and is called with, where that is not its state. */
-export interface GraphOptions<Input, Output, Context> {
+export interface GraphOptions<Input, Output, Context, Asking> {
   readonly input?: Input;
   readonly output?: Output;
   readonly context?: Context;
+  /** Types the graph's questions and answers: pass `interrupt<Question, Answer>`. */
+  readonly interrupt?: Asking;
 }
 
-type Action<State, Update, Context> = (state: State, runtime: Runtime<Context>) => AnyResult<Update>;
+type Action<State, Update, Given> = ((state: State, runtime: Given) => AnyResult<Update>) | Subgraph;
 type NodeEntry<Code> = readonly [name: string, action: Code, options?: NodeOptions<StateDefinitionInit>];
 type ResultOf<Code> = Code extends (...args: never) => infer Result ? Result : never;
 
@@ -61,14 +89,15 @@ export class StateGraph<
   Input extends StateDefinitionInit = Definition,
   Output extends StateDefinitionInit = Definition,
   Context extends ContextSchemaInit | undefined = undefined,
+  Asking = Ask,
   Update = UpdateOf<Definition> & UpdateOf<Input> & UpdateOf<Output>,
 > {
   private readonly spec: GraphSpec;
 
   constructor(state: Definition, contextOrOptions?: Context);
-  constructor(state: Definition, contextOrOptions: GraphOptions<Input, Output, Context>);
+  constructor(state: Definition, contextOrOptions: GraphOptions<Input, Output, Context, Asking>);
   constructor(
-    init: GraphOptions<Input, Output, Context> &
+    init: GraphOptions<Input, Output, Context, Asking> &
       (
         | { readonly state: Definition }
         | { readonly stateSchema: Definition }
@@ -86,25 +115,41 @@ export class StateGraph<
     Result extends AnyResult<Update & UpdateOf<Own>>,
   >(
     name: Name,
-    action: NodeAction<StateOf<Own>, Update & UpdateOf<Own>, ContextOf<Context>, Result>,
-    options: NodeOptions<Own> & { readonly input: Own },
-  ): StateGraph<Definition, Node | Name, Input, Output, Context, Update & UpdateOf<Own>>;
+    action: NodeAction<StateOf<Own>, Update & UpdateOf<Own>, Second<Context, Asking>, Result>,
+    options: NodeOptions<Own, Handler<StateOf<Own>, Update, Second<Context, Asking>>, StateOf<Own>> & {
+      readonly input: Own;
+    },
+  ): StateGraph<Definition, Node | Name, Input, Output, Context, Asking, Update & UpdateOf<Own>>;
   /** Adds a node: a function from the state to an update. One that `Send`s reach declares its parameter's type. */
   addNode<Name extends string, Result extends AnyResult<Update>, Given = StateOf<Definition>>(
     name: Name,
-    action: NodeAction<Given, Update, ContextOf<Context>, Result>,
-    options?: NodeOptions,
-  ): StateGraph<Definition, Node | Name, Input, Output, Context, Update>;
+    action: NodeAction<Given, Update, Second<Context, Asking>, Result>,
+    options?: NodeOptions<
+      undefined,
+      Handler<NoInfer<Given>, Update, Second<Context, Asking>>,
+      NoInfer<Given>
+    >,
+  ): StateGraph<Definition, Node | Name, Input, Output, Context, Asking, Update>;
+  /** Adds a compiled graph or an entrypoint as a node. */
+  addNode<Name extends string>(
+    name: Name,
+    subgraph: Subgraph,
+    options?: NodeOptions<
+      StateDefinitionInit,
+      Handler<StateOf<Definition>, Update, Second<Context, Asking>>,
+      StateOf<Definition>
+    >,
+  ): StateGraph<Definition, Node | Name, Input, Output, Context, Asking, Update>;
   /** Adds several nodes, by name. */
-  addNode<Nodes extends Record<string, Action<StateOf<Definition>, Update, ContextOf<Context>>>>(
+  addNode<Nodes extends Record<string, Action<StateOf<Definition>, Update, Second<Context, Asking>>>>(
     nodes: Nodes & NoInfer<OnlyKeysOf<Update, ResultOf<Nodes[keyof Nodes]>>>,
-  ): StateGraph<Definition, Node | (keyof Nodes & string), Input, Output, Context, Update>;
+  ): StateGraph<Definition, Node | (keyof Nodes & string), Input, Output, Context, Asking, Update>;
   /** Adds several nodes, as `[name, action, options]`. */
   addNode<
-    const Entries extends readonly NodeEntry<Action<StateOf<Definition>, Update, ContextOf<Context>>>[],
+    const Entries extends readonly NodeEntry<Action<StateOf<Definition>, Update, Second<Context, Asking>>>[],
   >(
     nodes: Entries & NoInfer<OnlyKeysOf<Update, ResultOf<Entries[number][1]>>>,
-  ): StateGraph<Definition, Node | Entries[number][0], Input, Output, Context, Update>;
+  ): StateGraph<Definition, Node | Entries[number][0], Input, Output, Context, Asking, Update>;
   addNode(...args: unknown[]): unknown {
     for (const [name, action, options] of typeof args[0] === "object" ? nodeEntries(args[0]) : [args]) {
       addNode(this.spec, name, action, options);
@@ -113,14 +158,14 @@ export class StateGraph<
   }
 
   /** Adds nodes, and an edge from each to the next. */
-  addSequence<Nodes extends Record<string, Action<StateOf<Definition>, Update, ContextOf<Context>>>>(
+  addSequence<Nodes extends Record<string, Action<StateOf<Definition>, Update, Second<Context, Asking>>>>(
     nodes: Nodes & NoInfer<OnlyKeysOf<Update, ResultOf<Nodes[keyof Nodes]>>>,
-  ): StateGraph<Definition, Node | (keyof Nodes & string), Input, Output, Context, Update>;
+  ): StateGraph<Definition, Node | (keyof Nodes & string), Input, Output, Context, Asking, Update>;
   addSequence<
-    const Entries extends readonly NodeEntry<Action<StateOf<Definition>, Update, ContextOf<Context>>>[],
+    const Entries extends readonly NodeEntry<Action<StateOf<Definition>, Update, Second<Context, Asking>>>[],
   >(
     nodes: Entries & NoInfer<OnlyKeysOf<Update, ResultOf<Entries[number][1]>>>,
-  ): StateGraph<Definition, Node | Entries[number][0], Input, Output, Context, Update>;
+  ): StateGraph<Definition, Node | Entries[number][0], Input, Output, Context, Asking, Update>;
   addSequence(nodes: unknown): unknown {
     const entries = nodeEntries(nodes);
     if (entries.length === 0) throw new GraphError("INVALID_GRAPH", "addSequence() needs at least one node.");
@@ -131,9 +176,20 @@ export class StateGraph<
     return this;
   }
 
-  /** Runs `to` in the step after `from`. */
+  /** Sets the policies of the nodes that have none of their own. */
+  setNodeDefaults(
+    defaults: NodePolicyOptions<
+      Handler<StateOf<Definition>, Update, Second<Context, Asking>>,
+      StateOf<Definition>
+    >,
+  ): this {
+    setDefaults(this.spec, defaults);
+    return this;
+  }
+
+  /** Runs `to` in the step after `from` or, given a list, once all of those have run. */
   addEdge<From extends string, To extends string>(
-    from: NodeName<From, Node | Start>,
+    from: NodeName<From, Node | Start> | readonly NodeName<From, Node | Start>[],
     to: NodeName<To, Node | End>,
   ): this {
     addEdge(this.spec, from, to);
@@ -143,13 +199,13 @@ export class StateGraph<
   /** After `from`, runs whatever `router` returns: a node's name, `END`, a `Send`, or a list of those. */
   addConditionalEdges<From extends string, const Result extends Route<string>>(
     from: NodeName<From, Node | Start>,
-    router: ((state: StateOf<Definition>, runtime: Runtime<ContextOf<Context>>) => Result) &
+    router: ((state: StateOf<Definition>, runtime: Second<Context, Asking>) => Result) &
       NoInfer<OnlyRoutesTo<Node | End, Result>>,
   ): this;
   /** The list names the nodes that the router may return. */
   addConditionalEdges<From extends string, To extends string, const Result extends Route<string>>(
     from: NodeName<From, Node | Start>,
-    router: ((state: StateOf<Definition>, runtime: Runtime<ContextOf<Context>>) => Result) &
+    router: ((state: StateOf<Definition>, runtime: Second<Context, Asking>) => Result) &
       NoInfer<OnlyRoutesTo<To, Result>>,
     destinations: readonly NodeName<To, Node | End>[],
   ): this;
@@ -160,7 +216,7 @@ export class StateGraph<
     const Result extends Route<string | number | boolean>,
   >(
     from: NodeName<From, Node | Start>,
-    router: ((state: StateOf<Definition>, runtime: Runtime<ContextOf<Context>>) => Result) &
+    router: ((state: StateOf<Definition>, runtime: Second<Context, Asking>) => Result) &
       NoInfer<OnlyRoutesTo<keyof Paths | Paths[keyof Paths] | boolean | number, Result>>,
     pathMap: Paths & NoInfer<{ readonly [Label in keyof Paths]: NodeName<Paths[Label], Node | End> }>,
   ): this;
@@ -183,15 +239,17 @@ export class StateGraph<
 
   /** Checks the graph for unknown and unreachable nodes, and makes it ready to run. Later changes do not affect it. */
   compile<Name extends string = never>(
-    options: CompileOptions<NodeName<Name, Node>> = {},
-  ): CompiledStateGraph<
-    StateOf<Definition>,
-    Update,
-    [Node] extends [never] ? string : Node,
-    UpdateOf<Input>,
-    StateOf<Output>,
-    ContextInputOf<Context>
-  > {
-    return new CompiledStateGraph(compileProgram(this.spec, options));
+    options: CompileOptions<NodeName<Name, Node>, StateOf<Definition>> = {},
+  ): CompiledStateGraph<{
+    state: StateOf<Definition>;
+    update: Update;
+    node: [Node] extends [never] ? string : Node;
+    input: UpdateOf<Input>;
+    output: StateOf<Output>;
+    context: ContextInputOf<Context>;
+    question: Asking extends (question: infer Question) => unknown ? Question : unknown;
+    answer: Asking extends (question: never) => infer Answer ? Answer : unknown;
+  }> {
+    return new CompiledStateGraph(compileProgram(this.spec, options as CompileOptions));
   }
 }

@@ -1,93 +1,88 @@
 import type { Saver } from "@perdure/checkpoint";
+import type { Program } from "../engine/program.ts";
+import { type RunConfig, threadIdOf } from "../engine/run-config.ts";
+import { COUNT, checkOptions, type OptionRules, RECORD } from "../errors/check-options.ts";
 import { GraphError } from "../errors/graph-error.ts";
-import { quote } from "../errors/wording.ts";
-import type { Plan } from "../graph/plan.ts";
-import { checkpointId, type Frame, seqOf } from "../log/frame.ts";
+import { findFrame, findFrames } from "../log/find-frames.ts";
+import { seqOf } from "../log/frame.ts";
 import { LogReader, LogRewritten, readSteadily } from "../log/log-reader.ts";
-import type { StoredRun } from "../log/records.ts";
-import { ThreadState } from "../log/thread-state.ts";
-import { emptySnapshot, type StateSnapshot, toSnapshot } from "./state-snapshot.ts";
+import { Encoder } from "../values/encoder.ts";
+import { sameValue } from "../values/same-value.ts";
+import {
+  type CheckpointMetadata,
+  emptySnapshot,
+  metadataOfFrame,
+  type StateSnapshot,
+  toSnapshot,
+} from "./state-snapshot.ts";
+import { programFor } from "./stored-program.ts";
 
-/** History is read backward in stretches of so many records, which grow from the first size to the second. */
-const FIRST_STRETCH = 32;
-const LONGEST_STRETCH = 1024;
-
-/** A frame as the log left it, and the thread's run if it is the latest. */
-type Found = readonly [frame: Frame, run: StoredRun | undefined];
-
-/** Has `state` hand over a lasting copy of each frame that it leaves and that is `wanted`. */
-function keepFrames(state: ThreadState, wanted: (frame: Frame) => boolean): Found[] {
-  const found: Found[] = [];
-  state.onLeave = (frame) => {
-    if (wanted(frame)) found.push([state.freeze(frame), undefined]);
-  };
-  return found;
+export interface HistoryOptions {
+  /** The most checkpoints to give. */
+  readonly limit?: number | undefined;
+  /** Only checkpoints that are older than this one, such as a snapshot's `config`. */
+  readonly before?: RunConfig | undefined;
+  /** Only checkpoints whose metadata has these values. */
+  readonly filter?: Partial<CheckpointMetadata> | undefined;
 }
 
-async function findCheckpoint(reader: LogReader | undefined, threadId: string, id: string): Promise<Found> {
-  const seq = seqOf(id);
-  if (reader && seq >= 1 && seq <= reader.header.head) {
-    const state = await reader.replay(seq);
-    if (state.frame && checkpointId(state.frame.seq, state.frame.seed) === id) {
-      // What its tasks did is in the records that follow it.
-      const found = keepFrames(state, () => true);
-      while (found.length === 0 && state.head < reader.header.head) await reader.advance(state);
-      return found[0] ?? [state.frame, state.run];
-    }
-  }
-  throw new GraphError(
-    "UNKNOWN_CHECKPOINT",
-    `Thread ${quote(threadId)} has no checkpoint ${quote(String(id))}. Take an id from getStateHistory().`,
-  );
-}
+const RULES: OptionRules<HistoryOptions> = { limit: COUNT, before: RECORD, filter: RECORD };
 
-/** A thread as it stands, or at one checkpoint. */
+/** A graph as it stands, or at one checkpoint. */
 export function readState(
-  plan: Plan,
+  root: Program,
   saver: Saver,
-  threadId: string,
-  id: string | undefined,
+  config: RunConfig,
+  subgraphs: boolean,
 ): Promise<StateSnapshot> {
+  const threadId = threadIdOf(config);
+  const { checkpoint_id: id, checkpoint_ns: ns = "" } = config.configurable ?? {};
   return readSteadily(async () => {
     const reader = await LogReader.open(saver, threadId, id === undefined ? undefined : 0);
-    if (id !== undefined) {
-      const [frame, run] = await findCheckpoint(reader, threadId, id);
-      return toSnapshot(plan, frame, { threadId, run, midStep: false });
-    }
-    const state = await reader?.replay(reader.header.head);
-    return state?.frame
-      ? toSnapshot(plan, state.frame, { threadId, run: state.run, midStep: true })
-      : emptySnapshot(threadId);
+    if (reader === undefined && id === undefined) return emptySnapshot(threadId);
+    const { frame, current } = await findFrame(reader, threadId, ns, id);
+    return toSnapshot(programFor(root, frame), frame, {
+      current,
+      midStep: id === undefined,
+      expand: subgraphs ? root : undefined,
+    });
   });
 }
 
-/** The checkpoints whose records come before number `before`, newest first. */
+/** A graph's checkpoints, on all branches, newest first. */
 export async function* readHistory(
-  plan: Plan,
+  root: Program,
   saver: Saver,
-  threadId: string,
-  before: number,
-): AsyncGenerator<StateSnapshot> {
-  let reader = await LogReader.open(saver, threadId, 0);
-  let [bound, stretch] = [before, FIRST_STRETCH];
-  while (reader !== undefined && bound > 1) {
-    const top = Math.min(bound, reader.header.head);
-    const state = new ThreadState(threadId);
-    // The frame that the record at `top` closes is always taken, however long its step was.
-    const found = keepFrames(state, (frame) => frame.seq >= top - stretch || state.head === top);
+  config: RunConfig,
+  options: HistoryOptions,
+): AsyncGenerator<StateSnapshot, void> {
+  checkOptions("getStateHistory()", options, RULES);
+  const threadId = threadIdOf(config);
+  if (config.configurable?.checkpoint_id !== undefined)
+    return yield await readState(root, saver, config, false);
+  const wanted = Object.entries(options.filter ?? {}).map(
+    ([key, value]) => [key, new Encoder().encodeWhole(value, "The filter", key, undefined)] as const,
+  );
+  let before = options.before ? seqOf(String(options.before.configurable?.checkpoint_id)) : Infinity;
+  if (Number.isNaN(before))
+    throw new GraphError("UNKNOWN_CHECKPOINT", "before names no checkpoint. Pass a snapshot's config.");
+  let left = options.limit ?? Infinity;
+  for (;;) {
     try {
-      await reader.replay(top, state);
+      const reader = await LogReader.open(saver, threadId, 0);
+      for await (const { frame, current } of reader
+        ? findFrames(reader, config.configurable?.checkpoint_ns ?? "", before)
+        : []) {
+        const metadata = metadataOfFrame(frame);
+        before = frame.seq;
+        if (!wanted.every(([key, tree]) => sameValue(metadata[key as keyof CheckpointMetadata], tree)))
+          continue;
+        yield toSnapshot(programFor(root, frame), frame, { current });
+        if (--left === 0) break;
+      }
+      return;
     } catch (error) {
       if (!(error instanceof LogRewritten)) throw error;
-      reader = await LogReader.open(saver, threadId, 0);
-      continue;
     }
-    if (state.frame && state.frame.seq < bound)
-      found.push([state.frame, top === reader.header.head ? state.run : undefined]);
-    bound = found[0]?.[0].seq ?? 0;
-    stretch = Math.min(stretch * 2, LONGEST_STRETCH);
-    reader.dropAfter(bound);
-    for (const [frame, run] of found.reverse())
-      yield await toSnapshot(plan, frame, { threadId, run, midStep: false });
   }
 }

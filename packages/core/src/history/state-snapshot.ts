@@ -1,31 +1,43 @@
+import { isPerdureError } from "@perdure/checkpoint";
+import { type Interrupt, toInterrupt } from "../calls/questions.ts";
 import { applyWrites, commitChanges } from "../engine/apply-writes.ts";
-import { taskId } from "../engine/ids.ts";
-import { type Interrupt, toInterrupt } from "../engine/questions.ts";
-import { toUpdate } from "../engine/run-events.ts";
-import { fillDefaults, type StateObject, type StateValues, toObject } from "../engine/state-values.ts";
+import type { Program } from "../engine/program.ts";
+import {
+  ABSENT,
+  fillDefaults,
+  type StateObject,
+  type StateValues,
+  toObject,
+} from "../engine/state-values.ts";
 import { inWriteOrder } from "../engine/task.ts";
-import type { Plan } from "../graph/plan.ts";
-import { checkpointId, type Frame, nameOf, openCalls, type TaskProgress } from "../log/frame.ts";
-import type { CheckpointSource, RunStatus, StoredError, StoredRun } from "../log/records.ts";
-import { restoreValues, restoreWrites } from "../thread/restore.ts";
+import { toUpdate } from "../engine/to-update.ts";
+import { callsOf, checkpointId, type Frame, isFinished, openQuestions } from "../log/frame.ts";
+import type { Amounts, CheckpointSource, RunStatus, StoredError } from "../log/records.ts";
+import type { ThreadState } from "../log/thread-state.ts";
+import { migrateState } from "../policies/migration.ts";
+import { restoreValues, restoreWrites, type StoredTask, storedTasks } from "../thread/restore.ts";
 import { decode } from "../values/decode.ts";
+import { programFor, storedProgram } from "./stored-program.ts";
 
 /** How a thread stands. A run whose process has died stays `"running"` until someone continues it. */
 export type ThreadStatus = "new" | RunStatus;
 
-/** Names a checkpoint. Pass it to `getState`. */
+/** Names a checkpoint, or with no id, a graph's latest. Pass it to `getState`, `updateState` or `invoke`. */
 export interface CheckpointConfig {
   readonly configurable: {
     readonly thread_id: string;
     readonly checkpoint_ns?: string;
     readonly checkpoint_id?: string;
+    /** For a subgraph: its own checkpoint and those of the graphs above it, by namespace. */
+    readonly checkpoint_map?: Readonly<Record<string, string>>;
   };
 }
 
 export interface CheckpointMetadata {
   readonly source: CheckpointSource;
-  /** -1 for a thread's first input, and one more for each checkpoint after it. */
+  /** -1 for a graph's first input, and one more for each checkpoint after it. */
   readonly step: number;
+  /** For a subgraph: the checkpoints of the graphs above it when it was called, by namespace. */
   readonly parents: Readonly<Record<string, string>>;
   readonly thread_id: string;
   /** On an input that replaced an unfinished run: how that run stood. */
@@ -52,20 +64,24 @@ export interface TaskSnapshot {
   /** Its update, if it has finished and wrote anything. */
   readonly result?: unknown;
   readonly error?: StoredError;
+  /** The subgraph that it called: its config, or with `{ subgraphs: true }` its snapshot. */
+  readonly state?: CheckpointConfig | StateSnapshot;
 }
 
-/** A thread at one checkpoint. */
+/** A graph at one checkpoint. */
 export interface StateSnapshot<State = StateObject> {
   readonly values: State;
   /** The nodes that are still to run in the step after the checkpoint. */
   readonly next: string[];
   readonly tasks: TaskSnapshot[];
-  /** The questions that wait for an answer. */
+  /** The questions that wait for an answer, in subgraphs too. */
   readonly interrupts: Interrupt[];
   /** For an earlier checkpoint: how a run stopped there, or `"running"` if none did. */
   readonly status: ThreadStatus;
-  /** Why the thread's last run failed or was aborted. */
+  /** Why the thread's last run stopped, if it was not done or paused. */
   readonly error?: StoredError;
+  /** What has been charged since the thread's last input, if anything. */
+  readonly spent?: Amounts;
   readonly config: CheckpointConfig;
   readonly parentConfig?: CheckpointConfig | undefined;
   readonly metadata?: CheckpointMetadata;
@@ -83,101 +99,139 @@ export function emptySnapshot(threadId: string): StateSnapshot {
   };
 }
 
-/** How a frame is shown. `run` is given for the thread's latest; `midStep` takes in the tasks that have finished since. */
-export interface View {
-  readonly threadId: string;
-  readonly run: StoredRun | undefined;
-  readonly midStep: boolean;
-}
-
-export async function toSnapshot(
-  plan: Plan,
-  frame: Frame,
-  { threadId, run, midStep }: View,
-): Promise<StateSnapshot> {
-  let sends = 0;
-  const entries = frame.next.map((target, slot) => {
-    const [name, send] = [nameOf(target), typeof target === "string" ? -1 : sends++];
-    return { name, send, id: taskId(frame.seed, frame.pass, name, send), progress: frame.progress[slot] };
-  });
-  // LangGraph lists `Send`s first, though their writes apply last.
-  const ordered = entries.toSorted(inWriteOrder);
-  const listed = [
-    ...ordered.filter((entry) => entry.send >= 0),
-    ...ordered.filter((entry) => entry.send < 0),
-  ];
-  const finished = midStep ? ordered.filter((entry) => entry.progress?.result?.goto !== undefined) : [];
-  const folded = finished.length > 0 ? await foldResults(plan, frame, finished) : undefined;
-  const values = folded ?? restoreValues(plan, frame, false);
-  if (run && !folded) await fillDefaults(plan, values);
-
-  const configAt = (seq: number, seed: string): CheckpointConfig => ({
-    configurable: { thread_id: threadId, checkpoint_ns: "", checkpoint_id: checkpointId(seq, seed) },
-  });
-  const { source, step, at, superseded } = frame.mark;
+export function configOf({ threadId, ns, parents, seq, tag }: Frame): CheckpointConfig {
+  const id = checkpointId({ seq, tag });
   return {
-    values: toObject(
-      plan.keys.filter((key) => !key.untracked),
-      values,
-    ),
-    next: listed
-      .filter((entry) => !folded || entry.progress?.result?.goto === undefined)
-      .map((entry) => entry.name),
-    tasks: listed.map((entry) => toTaskSnapshot(plan, entry)),
-    interrupts: ordered.flatMap((entry) => openCalls(entry.progress).map(toInterrupt)),
-    status: run ? (run.end?.status ?? "running") : frame.status,
-    ...(run?.end?.error && run.end.status !== "paused" && { error: run.end.error }),
-    config: configAt(frame.seq, frame.seed),
-    parentConfig: frame.parentSeq > 0 ? configAt(frame.parentSeq, frame.parentSeed) : undefined,
-    metadata: { source, step, parents: {}, thread_id: threadId, ...(superseded && { superseded }) },
-    createdAt: new Date(at).toISOString(),
+    configurable: {
+      thread_id: threadId,
+      checkpoint_ns: ns,
+      checkpoint_id: id,
+      ...(ns && { checkpoint_map: { ...parents, [ns]: id } }),
+    },
   };
 }
 
-interface TaskEntry {
-  readonly name: string;
-  readonly send: number;
-  readonly id: string;
-  readonly progress: TaskProgress | undefined;
+export function metadataOfFrame({
+  mark: { source, step, superseded },
+  parents,
+  threadId,
+}: Frame): CheckpointMetadata {
+  return { source, step, parents: { ...parents }, thread_id: threadId, ...(superseded && { superseded }) };
 }
 
-/** The state with these tasks' writes; `undefined` if they cannot be applied, which is then why the run failed. */
-async function foldResults(
-  plan: Plan,
+/** How a frame is shown. */
+export interface View {
+  /** The thread, if the frame is part of how it stands now. */
+  readonly current?: ThreadState | undefined;
+  /** Takes in the tasks that have finished since the checkpoint. */
+  readonly midStep?: boolean;
+  /** The root graph, if subgraphs are to be shown whole. */
+  readonly expand?: Program | undefined;
+}
+
+export function toSnapshot(given: Program, frame: Frame, view: View): StateSnapshot {
+  const { current } = view;
+  const ordered = storedTasks(frame).sort(inWriteOrder);
+  // As in LangGraph, `Send`s are listed first, though their writes apply last.
+  const listed = [...ordered.filter((task) => task.send >= 0), ...ordered.filter((task) => task.send < 0)];
+  const [program, values, folded] = valuesOf(
+    given,
+    frame,
+    view.midStep ? ordered.filter((task) => isFinished(task.progress)) : [],
+  );
+  const { plan, face } = program;
+  if (current) fillDefaults(plan, values);
+  const state = toObject(
+    plan.keys.filter((key) => !key.untracked),
+    values,
+  );
+  const end = frame.id === 0 ? current?.run?.end : undefined;
+  return {
+    values: (face ? face.state(state, frame.next.length > 0) : state) as StateObject,
+    next: listed.filter((task) => !folded || !isFinished(task.progress)).map((task) => task.name),
+    tasks: listed.map((task) => toTaskSnapshot(program, frame, task, view)),
+    interrupts: ordered.flatMap(({ slot }) => openQuestions(frame, slot).map(toInterrupt)),
+    status: frame.id > 0 && frame.next.length === 0 ? "done" : (current?.status ?? frame.status),
+    ...(end?.error && end.status !== "paused" && { error: end.error }),
+    ...(current && Object.keys(current.spent).length > 0 && { spent: { ...current.spent } }),
+    config: configOf(frame),
+    parentConfig:
+      frame.parentSeq > 0 ? configOf({ ...frame, seq: frame.parentSeq, tag: frame.parentTag }) : undefined,
+    metadata: metadataOfFrame(frame),
+    createdAt: new Date(frame.mark.at).toISOString(),
+  };
+}
+
+/** The state, with the writes of the `finished` tasks if they can be applied, and the program that it is in the shape of. */
+function valuesOf(
+  program: Program,
   frame: Frame,
-  finished: readonly TaskEntry[],
-): Promise<StateValues | undefined> {
-  const values = restoreValues(plan, frame, true);
-  await fillDefaults(plan, values);
-  const writers = finished.map(({ name, id, progress }) => ({
-    name,
-    id,
-    writes: restoreWrites(plan, progress?.result?.writes ?? []),
-  }));
-  try {
-    commitChanges(values, applyWrites(values, writers));
-    return values;
-  } catch {
-    return undefined;
+  finished: readonly StoredTask[],
+): [Program, StateValues, folded: boolean] {
+  const { plan } = program;
+  if (frame.version !== program.version) {
+    try {
+      const state = migrateState(program, frame, finished.length > 0);
+      return [
+        program,
+        plan.keys.map(({ name }) => (Object.hasOwn(state, name) ? state[name] : ABSENT)),
+        finished.length > 0,
+      ];
+    } catch (error) {
+      // A thread that cannot be upgraded can still be read, as it was stored.
+      if (!isPerdureError(error, "MIGRATION_FAILED")) throw error;
+      return valuesOf(storedProgram(program, frame), frame, finished);
+    }
   }
+  if (finished.length > 0) {
+    const values = restoreValues(plan, frame, true);
+    const writers = finished.map(({ name, id, progress }) => ({
+      name,
+      id,
+      writes: restoreWrites(plan, progress?.result?.writes ?? []),
+    }));
+    fillDefaults(plan, values);
+    try {
+      commitChanges(values, applyWrites(values, writers));
+      return [program, values, true];
+    } catch {
+      // Then that is why the run failed, or the reducers are not at hand.
+    }
+  }
+  return [program, restoreValues(plan, frame, false), false];
 }
 
-function toTaskSnapshot(plan: Plan, { name, send, id, progress }: TaskEntry): TaskSnapshot {
-  const writes = restoreWrites(plan, progress?.result?.writes ?? []);
-  const answered = [...(progress?.calls?.values() ?? [])].filter((call) => call.state === "done");
+function toTaskSnapshot(
+  program: Program,
+  frame: Frame,
+  { slot, name, send, id, progress }: StoredTask,
+  view: View,
+): TaskSnapshot {
+  const node = program.plan.nodes.get(name);
+  const writes = restoreWrites(program.plan, progress?.result?.writes ?? []);
+  const calls = [...callsOf(frame, { task: slot })].map(({ call }) => call);
+  const answered = calls.filter((call) => call.request && call.state === "done");
   const answers = answered.map((call) => ({
     ...toInterrupt(call),
     answer: decode(call.value?.[0] ?? null),
     answeredAt: new Date(call.at ?? 0).toISOString(),
     answeredBy: call.by,
   }));
+  const children = [...(progress?.calls?.values() ?? []), ...calls].flatMap((call) => call.child ?? []);
+  const child = children.find(({ next }) => next.length > 0) ?? children[0];
+  const ns = child?.ns ?? (node?.subgraph && `${frame.ns && `${frame.ns}|`}${name}:${id}`);
+  const state =
+    child && view.expand
+      ? toSnapshot(programFor(view.expand, child), child, view)
+      : ns && { configurable: { thread_id: frame.threadId, checkpoint_ns: ns } };
   return {
     id,
     name,
     path: send < 0 ? ["__pregel_pull", name] : ["__pregel_push", send, false],
-    interrupts: (progress?.result?.goto ? answered.slice(-1) : openCalls(progress)).map(toInterrupt),
+    interrupts: (isFinished(progress) ? answered.slice(-1) : openQuestions(frame, slot)).map(toInterrupt),
     ...(answers.length > 0 && { answers }),
-    result: writes.length > 0 ? toUpdate(writes) : undefined,
+    result: writes.length > 0 ? toUpdate(program, node, writes) : undefined,
     ...(progress?.error && { error: progress.error }),
+    ...(state && { state }),
   };
 }

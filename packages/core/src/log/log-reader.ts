@@ -19,6 +19,8 @@ export class LogRewritten {}
 /** Reads one thread's log as it stood at one header, fetching pages as they are needed. */
 export class LogReader {
   readonly header: ThreadHeader;
+  /** The last snapshot or fork that the latest replay came through: where its unbroken stretch of the log began. */
+  joint: { readonly seq: number; readonly record: LogEntry } | undefined;
   readonly #saver: Saver;
   /** Each in ascending order. */
   #pages: (readonly LogRecord[])[];
@@ -40,25 +42,32 @@ export class LogReader {
     return page && page.header.head > 0 ? new LogReader(saver, page.header, page.records) : undefined;
   }
 
-  /** Folds the records that lead to `last` into `state`, from the nearest snapshot. */
+  /** Folds the records that lead to `last` into `state`, from the nearest snapshot and past abandoned branches. */
   async replay(
     last: number,
     state: ThreadState = new ThreadState(this.header.threadId),
   ): Promise<ThreadState> {
     const chain: Parsed[] = [];
-    for (let seq = last; seq > 0; seq--) {
+    for (let seq = last; seq > 0; ) {
       const parsed = this.#parse(this.#find(seq) ?? (await this.#fetch(seq, "backward")));
+      const { record } = parsed;
       chain.push(parsed);
-      if (parsed.record.t === "snapshot") break;
+      if (record.t === "fork" && !(record.from < seq)) throw this.#damaged(seq, "forks from nowhere");
+      seq = record.t === "snapshot" ? 0 : record.t === "fork" ? record.from : seq - 1;
     }
+    this.joint = chain.find(({ record }) => record.t === "snapshot" || record.t === "fork");
     for (const parsed of chain.reverse()) this.#fold(state, parsed);
     return state;
   }
 
-  /** Folds in the record after the state's last. */
-  async advance(state: ThreadState): Promise<void> {
+  /** Folds in the record after the state's last, unless the branch ends there. Tells whether it did. */
+  async advance(state: ThreadState): Promise<boolean> {
     const seq = state.head + 1;
-    this.#fold(state, this.#parse(this.#find(seq) ?? (await this.#fetch(seq, "forward"))));
+    if (seq > this.header.head) return false;
+    const parsed = this.#parse(this.#find(seq) ?? (await this.#fetch(seq, "forward")));
+    if (parsed.record.t === "fork") return false;
+    this.#fold(state, parsed);
+    return true;
   }
 
   /** Frees the pages after `seq`, which a reader that moves backward has done with. */

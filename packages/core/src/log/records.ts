@@ -4,14 +4,23 @@ import type { Tree } from "../values/tree.ts";
 /** The log format that this code writes, and the newest that it reads. See docs/log-format.md. */
 export const FORMAT_VERSION = 1;
 
-/** How a run stands, or how it ended. */
-export type RunStatus = "running" | "done" | "paused" | "failed" | "aborted";
+/** How a run stands, or how it ended. A drained run stopped between two steps, and is still to be finished. */
+export type RunStatus = "running" | "done" | "paused" | "failed" | "aborted" | "drained";
 
-/** A node's name, or a `Send` with its arguments. */
-export type StoredTarget = string | [node: string, args: Tree];
+/** Amounts by what they count, such as `{ calls: 3, tokens: 1200 }`. */
+export type Amounts = Readonly<Record<string, number>>;
 
-/** A key and its value, as a patch on what the key holds at the checkpoint. A 1 marks an `Overwrite`. */
-export type StoredWrite = [key: string, patch: Patch, overwrite?: 1];
+/** A node's name, or a `Send` with its arguments and its own timeout. */
+export type StoredTarget = string | [node: string, args: Tree, timeout?: unknown];
+
+export const OVERWRITE = 1;
+export const REDUCED = 2;
+
+/**
+ * A key and its value, as a patch on what the key holds at the checkpoint. Then `OVERWRITE`, or `REDUCED` if
+ * it waits for a reducer, and for a subgraph's write, what the ids of its messages are made from.
+ */
+export type StoredWrite = [key: string, patch: Patch, kind?: number, origin?: string];
 
 /** What a task returned. Without `goto`, its routers are still to run, and `commands` is what it named itself. */
 export interface StoredResult {
@@ -19,6 +28,8 @@ export interface StoredResult {
   writes: StoredWrite[];
   goto?: StoredTarget[] | undefined;
   commands?: StoredTarget[] | undefined;
+  /** Its commands to the parent graph. */
+  exits?: [Tree] | undefined;
 }
 
 export interface StoredError {
@@ -27,125 +38,205 @@ export interface StoredError {
   code?: string | undefined;
 }
 
-/** The options that a run keeps when it is recovered. */
+/** The options that a run keeps when it is recovered. The last two it also keeps when it is resumed. */
 export interface StoredOptions {
   /** `null` for no limit. */
   recursionLimit: number | null;
   interruptBefore?: readonly string[] | "*" | undefined;
   interruptAfter?: readonly string[] | "*" | undefined;
+  budget?: Amounts | undefined;
+  deadline?: number | undefined;
 }
 
-/** A run begins, or is taken up again after a crash, under the same id. */
-export interface StartRecord {
+interface Versioned {
   v: number;
+}
+
+/** A record about one graph: the root, or the subgraph whose first record has the number `in`. */
+interface InFrame extends Versioned {
+  in?: number | undefined;
+}
+
+/** A run begins, or is taken up again under the same id. */
+export interface StartRecord extends Versioned {
   t: "start";
   id: string;
   at: number;
-  /** The checkpoint's `pass` from which the run's steps are counted. */
-  pass: number;
+  /** The thread's head before the run first began, to which a rollback returns. */
+  after: number;
   options: StoredOptions;
   /** The names alone, as the values may be secrets. */
   context?: string[] | undefined;
   configurable?: string[] | undefined;
-  /** Nodes that wait for an answer run again without one. */
-  retry?: 1 | undefined;
+  /** Steps go on being counted. */
+  recovered?: 1 | undefined;
+  /** New input: spending is counted from nothing. */
+  fresh?: 1 | undefined;
+  /** Whatever waits, for an answer or at a subgraph's breakpoint, runs again. */
+  wake?: 1 | undefined;
+  /** Only the checkpoints at which the run stops are part of the history. */
+  exit?: 1 | undefined;
 }
 
-export type CheckpointSource = "input" | "loop";
+export type CheckpointSource = "input" | "loop" | "update" | "fork";
 
-/** What tells one checkpoint from the next. Its parent is the checkpoint before it. */
+/** What tells one checkpoint from the next. Its parent is the graph's checkpoint before it. */
 export interface CheckpointMark {
   source: CheckpointSource;
   at: number;
   step: number;
   /** How the unfinished run stood that this input replaced. */
   superseded?: RunStatus | undefined;
+  /** It has the same parent as the checkpoint before it. */
+  sibling?: 1 | undefined;
+}
+
+/** What is held back: the sources that each join has seen, and the deferred nodes that have been triggered. */
+export interface Gates {
+  readonly joins: Readonly<Record<string, readonly string[]>>;
+  readonly deferred: readonly string[];
+  /** The joins that have been fed since the last input. */
+  readonly fed: readonly string[];
+  /** Whether a branch has reached `END` since then. */
+  readonly ended: boolean;
+}
+
+/** A journal: that of a task, or of the call that `path` leads to from there. */
+export interface JournalAddress {
+  task: number;
+  path?: readonly string[] | undefined;
+}
+
+/** The call that a subgraph runs as. */
+export interface Attachment extends JournalAddress {
+  in: number;
+  ns: string;
+  /** The subgraph keeps its state from call to call. */
+  kept?: 1 | undefined;
 }
 
 /** A step ends, or an input arrives: the state changes and a new set of tasks is due. */
-export interface CheckpointRecord extends CheckpointMark {
-  v: number;
+export interface CheckpointRecord extends InFrame, CheckpointMark {
   t: "checkpoint";
+  under?: Attachment | undefined;
   /** How many steps have run under the seed. */
   pass: number;
   /** Replaces the seed of ids and idempotency keys. */
   seed?: string | undefined;
+  version?: number | undefined;
   /** The results of the step that ends here, unless earlier records hold them. */
   results?: [task: number, ...writes: StoredWrite[]][] | undefined;
+  /** The step's writes that a subgraph will hand to its parent. */
+  handed?: StoredWrite[] | undefined;
+  /** The commands to the parent with which a subgraph ends. */
+  exits?: [Tree] | undefined;
   set: StoredWrite[];
   next: StoredTarget[];
+  /** Absent if they have not changed. */
+  gates?: Gates | undefined;
   /** The result of the `START` task. */
   input?: StoredWrite[] | undefined;
+  /** Tasks of the old step that go on in the new one, with their ids and journals. */
+  carry?: [from: number, to: number, id: string][] | undefined;
+  /** A subgraph stops here, at a breakpoint. */
+  hold?: 1 | undefined;
 }
 
 /**
  * The commonest checkpoint, at a quarter of the size: parsing it is most of what loading a long thread costs. It
- * ends a step with one task, and at most one node is next. For each write there follow its key, a 1 if it is a
- * list to append and else a 0, and its patch.
+ * ends a step of the root graph with one task, and at most one node is next. For each write there follow its
+ * key, a 1 if it is a list to append and else a 0, and its patch.
  */
 export type ShortStep = [v: number, at: number, next: string | 0, ...writes: Patch[]] & { t?: undefined };
 
 /** The caller changes the state or adds tasks, and the step that is under way goes on. */
-export interface AmendRecord {
-  v: number;
+export interface AmendRecord extends InFrame {
   t: "amend";
   /** Makes this a checkpoint of its own. */
   mark?: CheckpointMark | undefined;
   set: StoredWrite[];
   next: StoredTarget[];
-  /** The caller updated the state, so nodes that wait for an answer run again. */
-  updated?: 1 | undefined;
+  /** The state is now `set` alone, in this version, with the finished tasks' writes in it. */
+  migrated?: { version: number; keys: string[] } | undefined;
 }
 
 /** Tasks finish before their step does. */
-export interface ResultsRecord {
-  v: number;
+export interface ResultsRecord extends InFrame {
   t: "results";
   results: StoredResult[];
   /** What they changed in place, in keys whose reducers are still to run. */
   drift?: StoredWrite[] | undefined;
 }
 
-/** One entry of a task's journal: a question, and later its answer. Fields that are left out stay as they were. */
-export interface CallRecord {
-  v: number;
-  t: "call";
-  task: number;
+/** One entry of a journal: a question, a call of a task, or a call of a graph. */
+export interface CallFields {
   id: string;
-  state: "open" | "done" | "retired";
-  /** The caller's own name for the call. */
-  key?: string | undefined;
-  /** Asked by one of the node's routers, which may run again without the node. */
-  router?: 1 | undefined;
-  request?: [Tree] | undefined;
+  state: "open" | "done" | "failed" | "retired";
+  /** The answer, the result or the error. */
   value?: [Tree] | undefined;
+  /** A fingerprint of the arguments. */
+  print?: string | undefined;
+  /** It was under way together with another call of its name. */
+  together?: boolean | undefined;
+  /** The state has been updated since, so only a call with the same arguments is this call. */
+  stale?: boolean | undefined;
+  /** The number of the record at which it last stopped to wait. */
+  haltedAt?: number | undefined;
+  /** Only a question has one. */
+  request?: [Tree] | undefined;
+  /** The caller's own name for the question, and the JSON Schema of its answer. */
+  key?: string | undefined;
+  schema?: unknown;
+  /** The number of the record that answered it, the time, and who did. */
+  answeredIn?: number | undefined;
   at?: number | undefined;
   by?: string | undefined;
   /** The answer came with an update, so it stands even if its question now reads differently. */
   loose?: boolean | undefined;
 }
 
-export interface FailureRecord {
-  v: number;
-  t: "failure";
-  task: number;
-  error: StoredError;
+/** Adds or changes an entry. Fields that are left out stay as they were. */
+export interface CallRecord extends InFrame, JournalAddress, CallFields {
+  t: "call";
 }
 
-export interface EndRecord {
-  v: number;
+export interface HaltFields {
+  /** The number of the record at which it last stopped to wait. */
+  haltedAt?: number | undefined;
+  error?: StoredError | undefined;
+  /** The error, now that the node's error handler has taken over. */
+  handling?: [Tree] | undefined;
+  /** The id that it had before the state was updated. */
+  id?: string | undefined;
+}
+
+/** A task stops without a result. Fields that are left out stay as they were. */
+export interface HaltRecord extends InFrame, HaltFields {
+  t: "halt";
+  task: number;
+  /** Its result was refused, so its node runs again. */
+  dropped?: 1 | undefined;
+}
+
+export interface ChargeRecord extends Versioned {
+  t: "charge";
+  /** The totals since the last input. */
+  spent: Amounts;
+}
+
+export interface EndRecord extends Versioned {
   t: "end";
   at: number;
   status: Exclude<RunStatus, "running">;
   error?: StoredError | undefined;
 }
 
-/** All that the records before it add up to, so that a reader can start here. */
-export interface SnapshotRecord {
-  v: number;
-  t: "snapshot";
-  run: StoredRun;
-  frame: FrameDump;
+/** The thread goes on from how it stood after the record `from`. */
+export interface ForkRecord extends Versioned {
+  t: "fork";
+  from: number;
+  /** Is mixed into every graph's seed. A rollback has none, and takes the records in between out of the history. */
+  seed?: string | undefined;
 }
 
 export interface StoredRun {
@@ -153,31 +244,52 @@ export interface StoredRun {
   end?: EndRecord | undefined;
 }
 
-/** Which checkpoint a frame is at. */
+/** All of a frame that is neither a value nor a task's progress. */
 export interface FramePosition {
+  id: number;
+  ns: string;
+  kept: boolean;
+  /** The checkpoints of the graphs above it when it was called, by namespace. */
+  parents: Readonly<Record<string, string>>;
+  /** What its checkpoint's id is made from, and its parent's. */
   seq: number;
-  seed: string;
-  pass: number;
+  tag: string;
+  parentSeq: number;
+  parentTag: string;
   mark: CheckpointMark;
   status: RunStatus;
-  parentSeq: number;
-  parentSeed: string;
+  /** It is not part of the history unless the run stops here. */
+  passing: boolean;
+  seed: string;
+  pass: number;
+  /** The pass from which the run's steps are counted. */
+  firstPass: number;
+  version: number;
+  gates: Gates | undefined;
+  /** The nodes of the last step that ran. */
+  ran: readonly string[];
+  /** The number of the record at which it stopped at a breakpoint. */
+  haltedAt: number | undefined;
 }
 
-/** An entry of a journal, as it stands. */
-export type Call = Omit<CallRecord, "v" | "t" | "task">;
-
-export interface FrameDump extends FramePosition {
-  values: StoredWrite[];
-  drift: StoredWrite[];
+/** In a snapshot, a whole frame but for its tasks' progress. */
+export interface FrameRecord extends Versioned {
+  t: "frame";
+  position: FramePosition;
+  under?: Attachment | undefined;
+  set: StoredWrite[];
   next: StoredTarget[];
-  tasks: {
-    task: number;
-    result?: StoredResult | undefined;
-    error?: StoredError | undefined;
-    waiting: boolean;
-    calls: Call[];
-  }[];
+  handed: StoredWrite[];
+  exits?: [Tree] | undefined;
+}
+
+/** All that the records before it add up to, as records that rebuild it from nothing. */
+export interface SnapshotRecord extends Versioned {
+  t: "snapshot";
+  run: StoredRun;
+  spent: Amounts;
+  wokenAt: number;
+  parts: (FrameRecord | ResultsRecord | CallRecord | HaltRecord)[];
 }
 
 export type LogEntry =
@@ -187,6 +299,9 @@ export type LogEntry =
   | AmendRecord
   | ResultsRecord
   | CallRecord
-  | FailureRecord
+  | HaltRecord
+  | ChargeRecord
   | EndRecord
+  | ForkRecord
+  | FrameRecord
   | SnapshotRecord;

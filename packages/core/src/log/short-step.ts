@@ -1,6 +1,6 @@
 import { appendsItems } from "../values/patch.ts";
 import type { Tree } from "../values/tree.ts";
-import { FORMAT_VERSION, type ShortStep, type StoredTarget, type StoredWrite } from "./records.ts";
+import { FORMAT_VERSION, OVERWRITE, type ShortStep, type StoredTarget, type StoredWrite } from "./records.ts";
 
 /** Where a short step's writes begin, and how many items each takes. */
 export const FIRST_WRITE = 3;
@@ -18,9 +18,9 @@ export function toShortStep(
   if (writes?.length !== changes.length || next.length > 1 || typeof only === "object") return undefined;
   const step: ShortStep = [FORMAT_VERSION, at, only];
   for (let nth = 0; nth < writes.length; nth++) {
-    const [key, patch, overwrite] = writes[nth] as StoredWrite;
+    const [key, patch, kind] = writes[nth] as StoredWrite;
     const [changed, change] = changes[nth] as StoredWrite;
-    if (key !== changed || overwrite) return undefined;
+    if (key !== changed || kind === OVERWRITE) return undefined;
     if (patch !== change && !appendsItems(change, committed.get(key), patch)) return undefined;
     step.push(key, patch === change ? 0 : 1, patch);
   }

@@ -2,7 +2,7 @@ import { isRecord } from "../errors/check-options.ts";
 import { InvalidUpdateError } from "../errors/graph-error.ts";
 import { describe, quote } from "../errors/wording.ts";
 import { AnnotationRoot } from "./annotation.ts";
-import { Channel } from "./channel.ts";
+import { Channel, type Reducer } from "./channel.ts";
 import { nextMessageId } from "./message-ids.ts";
 import type { OverwriteValue } from "./overwrite.ts";
 
@@ -48,43 +48,77 @@ const FEW = 4;
  * deletes it, and any other is appended. Neither argument is changed.
  */
 export function addMessages(current: Messages | undefined, update: Messages): Message[] {
-  let merged: (Message | undefined)[] = listOf(current ?? []).slice() as Message[];
-  for (let at = 0; at < merged.length; at++) {
-    if (typeof merged[at]?.id !== "string") merged[at] = withId(toMessage(merged[at]));
-  }
-  const updates = listOf(update);
-  let positions: Map<string | undefined, number> | undefined;
-  const removed = new Set<number>();
-  for (const item of updates) {
-    const message = toMessage(item);
-    const { id } = message;
-    const removal = message.type === "remove" || message.role === "remove";
-    if (removal && id === REMOVE_ALL_MESSAGES) {
-      [merged, positions] = [[], undefined];
-      removed.clear();
-      continue;
+  return new Conversation(current).merge(update);
+}
+
+/** A conversation that takes one update after another, each at the cost of the update. */
+export class Conversation {
+  #messages: Message[];
+  #positions: Map<string | undefined, number> | undefined;
+  #searches = 0;
+
+  constructor(current: Messages | undefined) {
+    const messages = listOf(current ?? []).slice() as Message[];
+    for (let at = 0; at < messages.length; at++) {
+      if (typeof messages[at]?.id !== "string") messages[at] = withId(toMessage(messages[at]));
     }
-    if (updates.length > FEW) positions ??= new Map(merged.map((known, at) => [known?.id, at]));
-    const at = !id
-      ? -1
-      : positions
-        ? (positions.get(id) ?? -1)
-        : merged.findLastIndex((known) => known?.id === id);
-    if (at >= 0 && removal) removed.add(at);
-    else if (at >= 0) {
-      merged[at] = message;
-      removed.delete(at);
-    } else if (removal) {
-      throw new InvalidUpdateError(
-        "INVALID_MESSAGE",
-        `There is no message with the id ${quote(String(id))} to remove. Take the id from a message in state.`,
-      );
-    } else {
-      positions?.set(id, merged.length);
-      merged.push(withId(message));
-    }
+    this.#messages = messages;
   }
-  return (removed.size > 0 ? merged.filter((_, at) => !removed.has(at)) : merged) as Message[];
+
+  /** Gives the conversation's own list, which the next update changes. */
+  merge(update: Messages): Message[] {
+    const removed = new Set<number>();
+    for (const item of listOf(update)) {
+      const message = toMessage(item);
+      const { id } = message;
+      const removal = isRemoval(message);
+      const at = id && id !== REMOVE_ALL_MESSAGES ? this.#find(id) : -1;
+      if (removal && id === REMOVE_ALL_MESSAGES) {
+        [this.#messages, this.#positions] = [[], undefined];
+        removed.clear();
+      } else if (at >= 0 && removal) removed.add(at);
+      else if (at >= 0) {
+        this.#messages[at] = message;
+        removed.delete(at);
+      } else if (removal) {
+        throw new InvalidUpdateError(
+          "INVALID_MESSAGE",
+          `There is no message with the id ${quote(String(id))} to remove. Take the id from a message in state.`,
+        );
+      } else {
+        const added = withId(message);
+        this.#positions?.set(added.id, this.#messages.length);
+        this.#messages.push(added);
+      }
+    }
+    if (removed.size > 0)
+      [this.#messages, this.#positions] = [this.#messages.filter((_, at) => !removed.has(at)), undefined];
+    return this.#messages;
+  }
+
+  #find(id: string): number {
+    if (this.#searches++ >= FEW)
+      this.#positions ??= new Map(this.#messages.map((known, at) => [known.id, at]));
+    return this.#positions
+      ? (this.#positions.get(id) ?? -1)
+      : this.#messages.findLastIndex((known) => known.id === id);
+  }
+}
+
+/** The messages that an update brings, with their ids. Anything that is not one is left for the reducer to refuse. */
+export function messagesIn(update: unknown): Message[] {
+  try {
+    return listOf(update as Messages)
+      .map(toMessage)
+      .filter((message) => !isRemoval(message))
+      .map(withId);
+  } catch {
+    return [];
+  }
+}
+
+function isRemoval({ type, role }: Message): boolean {
+  return type === "remove" || role === "remove";
 }
 
 function listOf(messages: Messages): readonly unknown[] {
@@ -115,7 +149,7 @@ function withId(message: Message): Message {
 
 /** A `StateSchema` key that holds a conversation, merged by `addMessages`. */
 export const MessagesValue: Channel<Message[], Messages | OverwriteValue<Message[]>> = new Channel({
-  reducer: (current, update) => addMessages(current as Messages, update as Messages),
+  reducer: addMessages as Reducer<unknown>,
   initial: () => [],
 });
 

@@ -1,7 +1,8 @@
-import type { RunEvent, RunObserver } from "../engine/run-events.ts";
+import type { EventType, RunEvent, RunObserver } from "../engine/run-events.ts";
 import { Stopper } from "../engine/stopper.ts";
 import { abortError, GraphError } from "../errors/graph-error.ts";
 import type { ChunkFormat } from "./chunks.ts";
+import { toErrorEvent } from "./server-sent-events.ts";
 
 /** A run starts no further step while this many chunks are unread. */
 const BUFFER = 64;
@@ -11,8 +12,8 @@ const END: IteratorReturnResult<undefined> = { done: true, value: undefined };
 
 /** Stands between a run and the reader of its stream. */
 export class ChunkQueue implements RunObserver {
-  readonly wantsValues: boolean;
-  readonly wantsUpdates: boolean;
+  readonly wants: ReadonlySet<EventType>;
+  readonly subgraphs: boolean;
   readonly stopper: Stopper = new Stopper();
   readonly #format: ChunkFormat;
   readonly #idleMs: number;
@@ -29,8 +30,8 @@ export class ChunkQueue implements RunObserver {
 
   constructor(format: ChunkFormat, idleMs: number = DEFAULT_IDLE_MS) {
     this.#format = format;
-    this.wantsValues = format.wantsValues;
-    this.wantsUpdates = format.wantsUpdates;
+    this.wants = format.wants;
+    this.subgraphs = format.subgraphs;
     this.#idleMs = idleMs;
   }
 
@@ -39,6 +40,7 @@ export class ChunkQueue implements RunObserver {
     return new Promise((resolve, reject) => {
       this.#onStart = resolve;
       const end = (): void => {
+        resolve();
         this.#ended = true;
         this.#wakeReaders();
       };
@@ -50,10 +52,15 @@ export class ChunkQueue implements RunObserver {
     });
   }
 
-  notify(event: RunEvent): void {
+  notify(event: RunEvent, namespace: string[]): void {
     if (event.type === "start") this.#onStart?.();
     if (this.#left) return;
-    this.#format.write(event, this.#chunks);
+    try {
+      this.#format.write(event, namespace, this.#chunks);
+    } catch (error) {
+      this.#failure = { error };
+      this.#stop(error);
+    }
     this.#wakeReaders();
   }
 
@@ -67,6 +74,7 @@ export class ChunkQueue implements RunObserver {
     if (this.#unread > 0) return { done: false, value: this.#take() };
     const failure = this.#failure;
     this.#failure = undefined;
+    if (failure && this.#format.encoded) return { done: false, value: toErrorEvent(failure.error) };
     if (failure) throw failure.error;
     return END;
   }
@@ -110,7 +118,7 @@ export class ChunkQueue implements RunObserver {
     }
   }
 
-  #stop(reason: GraphError): void {
+  #stop(reason: unknown): void {
     this.#left = true;
     this.#taken = this.#chunks.length;
     this.stopper.stop(reason);

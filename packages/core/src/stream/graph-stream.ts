@@ -1,5 +1,5 @@
-import { execute, type Program } from "../engine/execute.ts";
-import { checkConfig, type RunConfig } from "../engine/run-config.ts";
+import { execute, type Order } from "../engine/execute.ts";
+
 import type { RunObserver } from "../engine/run-events.ts";
 import { ChunkQueue } from "./chunk-queue.ts";
 import { ChunkFormat } from "./chunks.ts";
@@ -7,14 +7,9 @@ import { ChunkFormat } from "./chunks.ts";
 /** A run's chunks. Read it with `for await`, or pipe it as any web stream. Leaving it stops the run. */
 export type GraphStream<Chunk> = ReadableStream<Chunk> & AsyncIterableIterator<Chunk>;
 
-export async function openStream(
-  program: Program,
-  input: unknown,
-  config: RunConfig,
-): Promise<GraphStream<unknown>> {
-  checkConfig(config);
-  const queue = new ChunkQueue(new ChunkFormat(config.streamMode ?? "updates"), config.streamIdleTimeout);
-  await queue.open(() => execute(program, input, config, queue, queue.stopper));
+export async function openStream(order: Order, input: unknown): Promise<GraphStream<unknown>> {
+  const queue = new ChunkQueue(new ChunkFormat(order.config), order.config.streamIdleTimeout);
+  await queue.open(() => execute(order, input, { observer: queue, stopper: queue.stopper }));
   const stream = new ReadableStream<unknown>(
     {
       async pull(controller) {
@@ -36,15 +31,15 @@ export async function openStream(
 }
 
 /** Runs to the end, and gives the chunks that a stream would have. */
-export async function collectChunks(program: Program, input: unknown, config: RunConfig): Promise<unknown[]> {
-  const format = new ChunkFormat(config.streamMode ?? "updates");
+export async function collectChunks(order: Order, input: unknown): Promise<unknown[]> {
+  const format = new ChunkFormat(order.config);
   const chunks: unknown[] = [];
   const observer: RunObserver = {
-    wantsValues: format.wantsValues,
-    wantsUpdates: format.wantsUpdates,
-    notify: (event) => format.write(event, chunks),
+    wants: format.wants,
+    subgraphs: format.subgraphs,
+    notify: (event, namespace) => format.write(event, namespace, chunks),
     whenReady: () => undefined,
   };
-  await execute(program, input, config, observer);
+  await execute(order, input, { observer });
   return chunks;
 }

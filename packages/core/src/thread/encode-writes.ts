@@ -2,13 +2,16 @@ import type { Changes } from "../engine/apply-writes.ts";
 import { RefusedUpdate } from "../engine/apply-writes.ts";
 import { nodeOf, subjectOf, type Write } from "../engine/task.ts";
 
-import type { StoredWrite } from "../log/records.ts";
+import { OVERWRITE, type StoredWrite } from "../log/records.ts";
 import { diff, isComparable } from "../values/diff.ts";
 import { type Encoder, Refusal } from "../values/encoder.ts";
 import { type Patch, unchangedPatch } from "../values/patch.ts";
-import type { Tree } from "../values/tree.ts";
+import { sameValue } from "../values/same-value.ts";
+import { isBranch, type Tree } from "../values/tree.ts";
 
 type Committed = ReadonlyMap<string, Tree>;
+
+export const NO_VALUES: Committed = new Map();
 
 /** The patch from a key's committed value to `value`, if they differ. Refuses what cannot be stored. */
 export function diffKey(
@@ -34,7 +37,7 @@ export function encodeWrites(
   committed: Committed,
 ): StoredWrite[] {
   const stored: StoredWrite[] = [];
-  for (const { key, value, overwrite } of writes) {
+  for (const { key, value, overwrite, origin } of writes) {
     if (key.untracked) continue;
     const base = committed.get(key.name);
     const found = diffKey(
@@ -45,34 +48,40 @@ export function encodeWrites(
       key.reducer && !isComparable(value, base) ? undefined : base,
     );
     const patch = found === undefined ? unchangedPatch(base as Tree) : found;
-    stored.push(overwrite ? [key.name, patch, 1] : [key.name, patch]);
+    const kind = overwrite ? OVERWRITE : 0;
+    stored.push(
+      origin ? [key.name, patch, kind, origin] : kind ? [key.name, patch, kind] : [key.name, patch],
+    );
   }
   return stored;
 }
 
 /**
- * What a step changed, found by comparing values. `fresh` is an update that was encoded with no user code
- * run since, whose patches serve again for keys that simply take what is written.
+ * What a step changed, found by comparing values. Two kinds of patch serve again. `fresh` is an update that was
+ * encoded with no user code run since. `input` is the stored input, which a key that was empty mostly just takes.
  */
 export function encodeChanges(
   encoder: Encoder,
   changes: Changes,
   committed: Committed,
   fresh?: StoredWrite[],
+  input?: StoredWrite[],
 ): StoredWrite[] {
   const stored: StoredWrite[] = [];
-  for (const [key, { value, writer, overwritten }] of changes) {
-    if (key.untracked) continue;
+  for (const [{ name, untracked }, { value, writer }] of changes) {
+    if (untracked) continue;
+    const base = committed.get(name);
+    const given =
+      !isBranch(base) || base.length === 1 ? input?.find(([key]) => key === name)?.[1] : undefined;
+    const known =
+      isBranch(given) && sameValue(value, given)
+        ? given
+        : typeof value === "object"
+          ? fresh?.findLast(([key]) => key === name)?.[1]
+          : undefined;
     try {
-      const known =
-        typeof value === "object" &&
-        !key.reducer &&
-        !overwritten &&
-        fresh?.find(([name]) => name === key.name);
-      const patch = known
-        ? known[1]
-        : diffKey(encoder, writer.name, key.name, value, committed.get(key.name));
-      if (patch !== undefined) stored.push([key.name, patch]);
+      const patch = known === undefined ? diffKey(encoder, writer.name, name, value, base) : known;
+      if (patch !== undefined) stored.push([name, patch]);
     } catch (error) {
       throw new RefusedUpdate(writer, error);
     }

@@ -1,6 +1,6 @@
 import type { Changes } from "../engine/apply-writes.ts";
 import { ABSENT, type StateObject, type StateValues } from "../engine/state-values.ts";
-import { isDispatch, type Target, type Task } from "../engine/task.ts";
+import { nodeOfTarget, type Target, type Task, type Write } from "../engine/task.ts";
 import { GraphError } from "../errors/graph-error.ts";
 import { quote, quoteAll } from "../errors/wording.ts";
 import type { Plan, PlanKey, PlanNode } from "../graph/plan.ts";
@@ -34,8 +34,13 @@ export class InPlaceGuard {
   }
 
   /** When a node returns. `input` is the object that it was given, unless a `Send` supplied that. */
-  checkResult(task: Task, input: StateObject | undefined, values: StateValues, committed: Committed): void {
-    const writes = task.writes ?? [];
+  checkResult(
+    task: Task,
+    writes: readonly Write[],
+    input: StateObject | undefined,
+    values: StateValues,
+    committed: Committed,
+  ): void {
     for (const key of input ? task.node.input : []) {
       const [given, now] = [values[key.index], input?.[key.name]];
       if (Object.is(given, now) || (given === ABSENT && !Object.hasOwn(input as object, key.name))) continue;
@@ -46,9 +51,7 @@ export class InPlaceGuard {
     for (const { key } of writes) {
       const [value, tree] = [values[key.index], committed.get(key.name) as Tree];
       if (!this.#unchecked.delete(key) || sameValue(value, tree)) continue;
-      const { holder } = findDifference(value, tree);
-      if (!writes.some((write) => contains(write.value, holder, new Set())))
-        throw changedSince([], key, value, tree);
+      if (!returnsChange(writes, value, tree)) throw changedSince([], key, value, tree);
     }
   }
 
@@ -81,18 +84,37 @@ export class InPlaceGuard {
   }
 
   /**
-   * When a step pauses. A node that has not returned yet will run again on the committed state, so what it
-   * changed is undone; but if another one has finished, the change may be that one's, and would be lost.
+   * Before the results of `unsaved` are committed in the middle of a step. A change that no task has returned may
+   * be that of a node which is still running, or has paused or failed, but it may as well be theirs.
    */
-  checkPause(tasks: readonly Task[], values: StateValues, committed: Committed): void {
-    const returned = tasks.filter((task) => task.writes !== undefined);
-    const written = new Set(returned.flatMap((task) => task.writes?.map((write) => write.key)));
-    for (const key of this.#plan.keys) {
+  findStray(
+    tasks: readonly Task[],
+    unsaved: readonly Task[],
+    stopping: boolean,
+    values: StateValues,
+    committed: Committed,
+    reduced: Changes | undefined,
+  ): GraphError | undefined {
+    const suspects = unsaved.filter((task) => task.send < 0 && task.writes && !task.saved);
+    const writes = suspects.length > 0 ? tasks.flatMap((task) => task.writes ?? []) : [];
+    for (const key of suspects.length > 0 ? this.#plan.keys : stopping ? (this.#unchecked ?? []) : []) {
       const [value, tree] = [values[key.index], committed.get(key.name) as Tree];
-      if (typeof value !== "object" || key.untracked || written.has(key) || sameValue(value, tree)) continue;
-      if (this.#unchecked?.has(key)) throw changedSince([], key, value, tree);
-      if (returned.length > 0) throw changedSince(tasks, key, value, tree);
-      values[key.index] = decode(tree);
+      if (typeof value !== "object" || key.untracked || reduced?.has(key)) continue;
+      const own = writes.filter((write) => write.key === key);
+      const skipped =
+        own.length === 0 ? !stopping && this.#isLarge(tree) && this.#trusts(suspects, key) : !key.reducer;
+      if (skipped || sameValue(value, tree) || (own.length > 0 && returnsChange(own, value, tree))) continue;
+      return changedSince(this.#unchecked?.has(key) ? [] : suspects, key, value, tree);
+    }
+    return undefined;
+  }
+
+  /** Puts back what has been changed in place, for a node that will run again. */
+  undo(values: StateValues, committed: Committed, drift?: Committed): void {
+    for (const { name, index, untracked } of this.#plan.keys) {
+      const tree = drift?.get(name) ?? committed.get(name);
+      if (typeof values[index] === "object" && !untracked && !sameValue(values[index], tree))
+        values[index] = decode(tree as Tree);
     }
   }
 
@@ -114,14 +136,18 @@ export class InPlaceGuard {
     }
   }
 
-  #trusts(runners: readonly (Task | Target)[], key: PlanKey): boolean {
+  #trusts(runners: readonly Target[], key: PlanKey): boolean {
     return runners.every((runner) => {
-      const habit = this.#habits?.get(
-        isDispatch(runner as Target) ? (runner as Task).node : (runner as PlanNode),
-      );
+      const habit = this.#habits?.get(nodeOfTarget(runner));
       return habit !== undefined && habit.runs >= RUNS_TO_TRUST && !habit.writes.has(key);
     });
   }
+}
+
+/** Whether writes hold the very object in which a value has been changed in place. */
+export function returnsChange(writes: readonly Write[] | undefined, value: unknown, tree: Tree): boolean {
+  const { holder } = findDifference(value, tree);
+  return writes?.some((write) => contains(write.value, holder, new Set())) ?? false;
 }
 
 function contains(value: unknown, part: unknown, seen: Set<unknown>): boolean {

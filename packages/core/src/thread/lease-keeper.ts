@@ -1,4 +1,4 @@
-import type { LeaseRequest, Saver } from "@perdure/checkpoint";
+import type { LeaseRequest, Renewal, Saver } from "@perdure/checkpoint";
 
 /** A lease is renewed this many times in its span, so that one late or failed renewal loses nothing. */
 const RENEWALS_PER_LEASE = 3;
@@ -7,7 +7,7 @@ const RENEWALS_PER_LEASE = 3;
 export class LeaseKeeper {
   readonly #saver: Saver;
   readonly #leaseMs: number;
-  readonly #leases = new Map<LeaseRequest, () => void>();
+  readonly #leases = new Map<LeaseRequest, (renewal: Renewal) => void>();
   #timer: ReturnType<typeof setInterval> | undefined;
 
   constructor(saver: Saver, leaseMs: number) {
@@ -15,10 +15,10 @@ export class LeaseKeeper {
     this.#leaseMs = leaseMs;
   }
 
-  hold(lease: LeaseRequest, onLost: () => void): void {
-    this.#leases.set(lease, onLost);
+  hold(lease: LeaseRequest, onRenewal: (renewal: Renewal) => void): void {
+    this.#leases.set(lease, onRenewal);
     if (this.#timer !== undefined) return;
-    this.#timer = setInterval(() => void this.#renew(), this.#leaseMs / RENEWALS_PER_LEASE);
+    this.#timer = setInterval(() => void this.renew(), this.#leaseMs / RENEWALS_PER_LEASE);
     // A run that waits for nothing real must not keep its process alive. Browsers have no such call.
     this.#timer.unref?.();
   }
@@ -29,12 +29,12 @@ export class LeaseKeeper {
     this.#timer = undefined;
   }
 
-  async #renew(): Promise<void> {
+  async renew(): Promise<void> {
     const leases = [...this.#leases.keys()];
     try {
       const renewals = await this.#saver.renew(leases);
       leases.forEach((lease, at) => {
-        if (renewals[at]?.held === false) this.#leases.get(lease)?.();
+        this.#leases.get(lease)?.(renewals[at] as Renewal);
       });
     } catch {
       // The next round tries again, and the fence on each append guards the thread meanwhile.

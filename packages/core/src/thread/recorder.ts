@@ -1,222 +1,262 @@
-import { isPerdureError } from "@perdure/checkpoint";
-import { type Changes, commitChanges } from "../engine/apply-writes.ts";
-import type { GraphRun } from "../engine/graph-run.ts";
+import type { Changes } from "../engine/apply-writes.ts";
+import type { GraphRun, Place } from "../engine/graph-run.ts";
 import type { StateObject } from "../engine/state-values.ts";
-import { isDispatch, type Target, type Task } from "../engine/task.ts";
-import { describe } from "../errors/wording.ts";
-import type { PlanKey, PlanNode } from "../graph/plan.ts";
-import type { Frame } from "../log/frame.ts";
+import type { Target, Task, Write } from "../engine/task.ts";
+import type { GraphError } from "../errors/graph-error.ts";
+import { quote } from "../errors/wording.ts";
+import type { AnyCommand } from "../graph/command.ts";
+import { START } from "../graph/constants.ts";
+import { callsOf, type Frame } from "../log/frame.ts";
 import {
-  type Call,
+  type Attachment,
+  type CallFields,
   type CheckpointMark,
   type CheckpointRecord,
   FORMAT_VERSION,
-  type StoredError,
-  type StoredResult,
-  type StoredTarget,
+  type Gates,
+  type JournalAddress,
   type StoredWrite,
 } from "../log/records.ts";
 import { toShortStep } from "../log/short-step.ts";
-import { applyPatch } from "../values/patch.ts";
 import type { Tree } from "../values/tree.ts";
-import { TargetEncoder } from "./encode-targets.ts";
-import { diffKey, encodeChanges, encodeWrites } from "./encode-writes.ts";
+import { carriedTasks } from "./carry.ts";
+import { encodeResults } from "./encode-results.ts";
+import { encoderAfter, StateAwareEncoder } from "./encode-targets.ts";
+import { diffKey, encodeChanges, encodeWrites, NO_VALUES } from "./encode-writes.ts";
 import { InPlaceGuard } from "./in-place-guard.ts";
 import type { Session } from "./session.ts";
+import { encodeError, toStoredError } from "./stored-error.ts";
 
-const NOTHING: ReadonlyMap<string, Tree> = new Map();
-const LONGEST_ERROR = 16 * 1024;
+const v = FORMAT_VERSION;
+
+/** What the barrier has decided. */
+export interface StepEnd {
+  readonly changes: Changes;
+  readonly next: readonly Target[];
+  readonly gates: Gates | undefined;
+  readonly exits: readonly AnyCommand[] | undefined;
+  readonly pass: number;
+  /** The graph stops after this step: at a breakpoint, or as it is the `last` that its limit allows. */
+  readonly pausing: boolean;
+  readonly last: boolean;
+  readonly replaced: readonly Task[] | undefined;
+}
 
 /** Turns what one graph does into records. Each method refuses before it writes, so a refusal leaves nothing. */
 export class Recorder {
   readonly session: Session;
   readonly #graph: GraphRun;
   readonly #guard: InPlaceGuard;
+  readonly #under: Attachment | undefined;
+  /** The number of its frame. A new subgraph has none until its first record. */
+  #id: number | undefined;
 
-  constructor(session: Session, graph: GraphRun) {
+  constructor(session: Session, graph: GraphRun, place: Place | undefined) {
     this.session = session;
     this.#graph = graph;
     this.#guard = new InPlaceGuard(graph.plan);
+    this.#under = place?.under;
+    this.#id = place ? place.frame : 0;
   }
 
   get frame(): Frame | undefined {
-    return this.session.state.frame;
+    return this.session.state.frames.get(this.#id ?? -1);
   }
 
-  get #committed(): ReadonlyMap<string, Tree> {
-    return this.frame?.values ?? NOTHING;
+  get committed(): ReadonlyMap<string, Tree> {
+    return this.frame?.values ?? NO_VALUES;
+  }
+
+  get #in(): number | undefined {
+    return this.#id || undefined;
+  }
+
+  isWaiting(address: JournalAddress): boolean {
+    return this.session.state.isWaiting(this.frame as Frame, address);
+  }
+
+  hasAsked(address: JournalAddress): boolean {
+    return [...callsOf(this.frame as Frame, address)].some(({ call }) => call.request);
   }
 
   /** Takes a copy of what a node returned, before any router or reducer can change it. */
-  capture(task: Task, input: StateObject | undefined): void {
-    this.#guard.checkResult(task, input, this.#graph.values, this.#committed);
-    task.unsaved = encodeWrites(this.session.encoder, task.name, task.writes ?? [], this.#committed);
+  capture(task: Task, writes: readonly Write[], input: StateObject | undefined): void {
+    this.#guard.checkResult(task, writes, input, this.#graph.values, this.committed);
+    task.unsaved = encodeWrites(this.session.encoder, task.name, writes, this.committed);
   }
 
-  /** A checkpoint that starts afresh, with `changes` made. `entry` is the task that holds the input. */
-  input(mark: CheckpointMark, changes: Changes, next: readonly Target[], entry: Task | undefined): void {
-    const { encoder } = this.session;
-    const set = encodeChanges(encoder, changes, this.#committed);
-    const input = entry && encodeWrites(encoder, entry.name, entry.writes ?? [], this.#after(set));
-    const { seed, pass } = this.#graph;
-    const targets = this.#encodeNext(next, changes, set);
-    this.session.write({
-      v: FORMAT_VERSION,
+  /** Undoes what a failed attempt changed in place, unless other nodes of the step may have a part in it. */
+  undoChanges(): void {
+    if (this.#graph.tasks.length === 1) this.#guard.undo(this.#graph.values, this.committed);
+  }
+
+  /** An in-place change that the tasks which have returned do not account for, and that one of `unsaved` may have made. */
+  strayChange(unsaved: readonly Task[], stopping: boolean): GraphError | undefined {
+    const { tasks, values, changes } = this.#graph;
+    return this.#guard.findStray(tasks, unsaved, stopping, values, this.committed, changes);
+  }
+
+  /** Undoes what the unfinished nodes of a step that pauses did to the state in place. */
+  pause(): void {
+    this.#guard.undo(this.#graph.values, this.committed, this.frame?.drift);
+  }
+
+  /** A checkpoint that starts afresh, with `changes` made. `entry` is the input, for the `START` task. */
+  input(
+    mark: CheckpointMark,
+    changes: Changes,
+    next: readonly Target[],
+    entry: readonly Write[] | undefined,
+  ): void {
+    const { session } = this;
+    const graph = this.#graph;
+    const { seed, gates, program, parent } = graph;
+    const set = this.#changes(changes);
+    const after = encoderAfter(session, graph, changes, set);
+    const targets = after.targets(next);
+    // A subgraph's input is mostly its parent's state, which it points to.
+    const source =
+      parent?.recorder &&
+      new StateAwareEncoder(session, parent.plan, parent.values, parent.recorder.committed);
+    const input =
+      entry && (source ? source.writes(entry) : encodeWrites(session.encoder, START, entry, after.trees));
+    const version = program.version === 1 ? undefined : program.version;
+    this.#id ??= session.nextSeq;
+    session.write({
+      v,
       t: "checkpoint",
+      in: this.#in,
+      under: this.#under,
       ...mark,
-      pass,
+      pass: 0,
       seed,
+      version,
       set,
       next: targets,
+      gates,
       input,
     });
   }
 
   /** Changes the state or adds tasks, leaving the step that is under way as it is. */
-  amend(
-    mark: CheckpointMark | undefined,
-    changes: Changes,
-    added: readonly Target[],
-    updated: boolean,
-  ): void {
-    const set = encodeChanges(this.session.encoder, changes, this.#committed);
-    const next = this.#encodeNext(added, changes, set);
-    this.session.write({ v: FORMAT_VERSION, t: "amend", mark, set, next, updated: updated ? 1 : undefined });
+  amend(mark: CheckpointMark | undefined, changes: Changes, added: readonly Target[]): void {
+    const set = this.#changes(changes);
+    const next = encoderAfter(this.session, this.#graph, changes, set).targets(added);
+    this.session.write({ v, t: "amend", in: this.#in, mark, set, next });
   }
 
-  /** The checkpoint that ends a step. */
-  step(changes: Changes, next: readonly Target[], stopping: boolean, pass: number, at: number): void {
-    const { tasks, values, step } = this.#graph;
-    const { session } = this;
-    const committed = this.#committed;
-    this.#guard.checkStep(tasks, changes, stopping ? [] : next, values, committed);
-    const fresh = tasks.length === 1 && tasks[0]?.node.routers.length === 0 ? tasks[0].unsaved : undefined;
-    const set = encodeChanges(session.encoder, changes, committed, fresh);
-    const targets = this.#encodeNext(next, changes, set);
-    session.encoder.forget();
-    const short =
-      tasks.length === 1 &&
-      pass > this.#graph.pass &&
-      toShortStep(at, tasks[0]?.unsaved, set, targets, committed);
-    const results: CheckpointRecord["results"] = [];
-    for (const { slot, unsaved } of short ? [] : tasks) if (unsaved?.length) results.push([slot, ...unsaved]);
-    session.write(
-      short || {
-        v: FORMAT_VERSION,
-        t: "checkpoint",
-        source: "loop",
-        at,
-        step: step + 1,
-        pass,
-        results: results.length > 0 ? results : undefined,
-        set,
-        next: targets,
-      },
-    );
-  }
-
-  /** Saves the results of tasks whose step goes on, or stops unfinished. One that cannot be saved fails its task. */
-  results(tasks: readonly Task[], reducersRan: boolean): void {
-    const { plan, values, changes } = this.#graph;
-    const sends = tasks.reduce((count, task) => count + task.goto.length, 0);
-    const targets = new TargetEncoder(this.session, { plan, values, trees: this.#committed }, sends);
-    const results: StoredResult[] = [];
-    const drift: StoredWrite[] = [];
-    const compared = new Set<PlanKey>();
-    for (const task of tasks) {
-      const result = this.#resultOf(task, targets);
-      if (result === undefined) continue;
-      results.push(result);
-      for (const { key } of task.writes ?? []) {
-        if (!key.reducer || typeof values[key.index] !== "object" || compared.has(key)) continue;
-        compared.add(key);
-        const base = this.#committed.get(key.name);
-        const change = changes?.get(key);
-        const patch = diffKey(this.session.encoder, task.name, key.name, values[key.index], base);
-        if (patch === undefined) continue;
-        if (!reducersRan) drift.push([key.name, patch]);
-        // The change may be the reducer's own, which must not be made twice, so its outcome is kept instead.
-        else if (change) result.writes = this.#withOutcome(result.writes, task, key, change.value);
-      }
-    }
-    if (results.length === 0) return;
+  migrate(mark: CheckpointMark, state: StateObject): void {
+    const { plan, program } = this.#graph;
+    const keys = Object.keys(state).filter((key) => !plan.writable.get(key)?.[0].untracked);
+    const set = keys.flatMap((key): StoredWrite[] => {
+      const patch = diffKey(this.session.encoder, "migrate", key, state[key], this.committed.get(key));
+      return patch === undefined ? [] : [[key, patch]];
+    });
     this.session.write({
-      v: FORMAT_VERSION,
-      t: "results",
-      results,
-      drift: drift.length > 0 ? drift : undefined,
+      v,
+      t: "amend",
+      in: this.#in,
+      mark,
+      set,
+      next: [],
+      migrated: { version: program.version, keys },
     });
   }
 
-  /** Checks the state of a step that pauses, and undoes what its unfinished nodes did to it. */
-  pause(): void {
-    this.#guard.checkPause(this.#graph.tasks, this.#graph.values, this.#committed);
-  }
-
-  call(task: number, call: Call): void {
-    this.session.write({ v: FORMAT_VERSION, t: "call", task, ...call });
-  }
-
-  failure(task: Task, error: unknown): void {
-    this.session.write({ v: FORMAT_VERSION, t: "failure", task: task.slot, error: toStoredError(error) });
-  }
-
-  #resultOf(task: Task, targets: TargetEncoder): StoredResult | undefined {
-    const { slot, routed, unsaved } = task;
-    const known = this.frame?.progress[slot]?.result;
-    if (task.writes === undefined || (known && (known.goto || !routed))) return undefined;
-    const writes = unsaved ?? encodeWrites(this.session.encoder, task.name, task.writes, this.#committed);
-    try {
-      const result = routed
-        ? { goto: targets.encode(task.goto) }
-        : { commands: targets.encode(task.commands) };
-      task.unsaved = undefined;
-      return { task: slot, writes, ...result };
-    } catch (error) {
-      task.failure ??= { error };
-      task.routed = false;
-      if (!routed) task.writes = task.unannounced = undefined;
-      return this.#resultOf(task, targets);
-    }
-  }
-
-  #withOutcome(writes: StoredWrite[], task: Task, key: PlanKey, value: unknown): StoredWrite[] {
-    const outcome = encodeWrites(
-      this.session.encoder,
-      task.name,
-      [{ key, value, overwrite: true }],
-      this.#committed,
+  /** The checkpoint that ends a step. */
+  step({ changes, next, gates, exits, pass, pausing, last, replaced }: StepEnd): void {
+    const graph = this.#graph;
+    const { tasks, values, run } = graph;
+    const { committed, session, frame } = this;
+    if (!replaced) this.#guard.checkStep(tasks, changes, pausing || last ? [] : next, values, committed);
+    const only = tasks.length === 1 ? tasks[0] : undefined;
+    const untouched =
+      only?.node.routers.length === 0 && !only.writes?.some(({ key, overwrite }) => key.reducer || overwrite);
+    const fresh = untouched ? only.unsaved : undefined;
+    const set = this.#changes(
+      changes,
+      fresh,
+      graph.entering ? frame?.progress[0]?.result?.writes : undefined,
     );
-    return [...writes.filter(([name]) => name !== key.name), ...outcome];
+    const after = encoderAfter(session, graph, changes, set);
+    const targets = after.targets(next);
+    const changedGates =
+      gates === graph.gates ? undefined : (gates ?? { joins: {}, deferred: [], fed: [], ended: false });
+    const plain = this.#id === 0 && only && !only.handling && pass > graph.pass && !changedGates && !replaced;
+    const short = plain && toShortStep(run.now, only.unsaved, set, targets, committed);
+    if (short) session.write(short);
+    else {
+      const results: CheckpointRecord["results"] = [];
+      for (const { slot, unsaved } of tasks) if (unsaved?.length) results.push([slot, ...unsaved]);
+      const handed = encodeWrites(session.encoder, START, graph.handed.slice(graph.handedBefore), committed);
+      session.write({
+        v,
+        t: "checkpoint",
+        in: this.#in,
+        source: replaced ? "update" : "loop",
+        at: run.now,
+        step: graph.step + 1,
+        pass,
+        seed: frame ? undefined : graph.seed,
+        version: frame ? undefined : graph.program.version,
+        results: results.length > 0 ? results : undefined,
+        handed: handed.length > 0 ? handed : undefined,
+        exits: exits && after.commands(exits),
+        set,
+        next: targets,
+        gates: changedGates,
+        carry: replaced && frame && carriedTasks(frame, replaced, next),
+        hold: pausing && graph.parent ? 1 : undefined,
+      });
+    }
+    session.encoder.forget();
   }
 
-  #after(set: StoredWrite[]): ReadonlyMap<string, Tree> {
-    if (set.length === 0) return this.#committed;
-    const trees = new Map(this.#committed);
-    for (const [key, patch] of set) trees.set(key, applyPatch(trees.get(key), patch));
-    return trees;
+  /** Saves the results of tasks whose step goes on, or stops unfinished. One that cannot be saved fails its task. */
+  results(tasks: readonly Task[]): void {
+    const fields = encodeResults(this.session, this.#graph, this.frame as Frame, tasks);
+    if (fields.results.length > 0) this.session.write({ v, t: "results", in: this.#in, ...fields });
   }
 
-  #encodeNext(next: readonly Target[], changes: Changes, set: StoredWrite[]): StoredTarget[] {
-    if (!next.some(isDispatch)) return next.map((node) => (node as PlanNode).name);
-    const values = this.#graph.values.slice();
-    commitChanges(values, changes);
-    return new TargetEncoder(
-      this.session,
-      { plan: this.#graph.plan, values, trees: this.#after(set) },
-      next.length,
-    ).encode(next);
+  call({ task, path }: JournalAddress, call: CallFields): void {
+    this.session.write({ v, t: "call", in: this.#in, task, path: path?.length ? path : undefined, ...call });
   }
-}
 
-export function toStoredError(error: unknown): StoredError {
-  const { name, message } = Object(error) as Partial<Error>;
-  if (typeof message !== "string") {
-    return {
-      name: "Error",
-      message: typeof error === "string" ? error.slice(0, LONGEST_ERROR) : describe(error),
-    };
+  encodeResult(value: unknown, name: string): [Tree] {
+    return [this.session.encoder.encodeWhole(value, `The task ${quote(name)}`, "result", name)];
   }
-  const stored = { name: String(name ?? "Error"), message: message.slice(0, LONGEST_ERROR) };
-  return isPerdureError(error) ? { ...stored, code: error.code } : stored;
+
+  /** A task has stopped to wait, has failed, or is handing over to its error handler. */
+  halt({ slot, halt, failure, handling, saved }: Task): void {
+    const { session } = this;
+    const handsOver = handling && !this.frame?.progress[slot]?.handling ? handling : undefined;
+    const cause = failure ?? handsOver;
+    session.write({
+      v,
+      t: "halt",
+      in: this.#in,
+      task: slot,
+      haltedAt: halt === "paused" ? session.nextSeq : undefined,
+      error: cause && toStoredError(cause.error),
+      dropped: !saved && this.frame?.progress[slot]?.result ? 1 : undefined,
+      handling: handsOver && [encodeError(session.encoder, handsOver.error)],
+    });
+  }
+
+  /** With the keys that the log has not heard of yet. */
+  #changes(changes: Changes, fresh?: StoredWrite[], input?: StoredWrite[]): StoredWrite[] {
+    const graph = this.#graph;
+    let all = changes;
+    if (graph.unrecorded.length > 0) {
+      const writer = { name: START, id: "", writes: undefined };
+      all = new Map([
+        ...graph.unrecorded.map(
+          (key) => [key, { value: graph.values[key.index], writer, overwritten: false }] as const,
+        ),
+        ...changes,
+      ]);
+      graph.unrecorded = [];
+    }
+    return encodeChanges(this.session.encoder, all, this.committed, fresh, input);
+  }
 }

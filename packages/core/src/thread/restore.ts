@@ -1,12 +1,15 @@
 import type { GraphRun } from "../engine/graph-run.ts";
+import { taskId } from "../engine/ids.ts";
 import { ABSENT, type StateValues } from "../engine/state-values.ts";
 import { type Target, toTasks, type Write } from "../engine/task.ts";
 import { GraphError } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
-import { START } from "../graph/constants.ts";
-import type { Plan } from "../graph/plan.ts";
-import { type Frame, nameOf } from "../log/frame.ts";
-import type { StoredTarget, StoredWrite } from "../log/records.ts";
+import type { AnyCommand } from "../graph/command.ts";
+import { END, START } from "../graph/constants.ts";
+import type { Plan, PlanNode } from "../graph/plan.ts";
+import { type Frame, isFinished, nameOf, type TaskProgress } from "../log/frame.ts";
+import { OVERWRITE, type StoredTarget, type StoredWrite } from "../log/records.ts";
+import type { Timeout } from "../policies/timeout.ts";
 import { decode } from "../values/decode.ts";
 import type { Tree } from "../values/tree.ts";
 
@@ -30,28 +33,46 @@ export function restoreWrites(
   stored: readonly StoredWrite[],
   learn?: (value: unknown, tree: Tree) => void,
 ): Write[] {
-  return stored.flatMap(([name, tree, overwrite]) => {
+  return stored.flatMap(([name, tree, kind, origin]) => {
     const key = plan.writable.get(name)?.[0];
     if (key === undefined) return [];
     const value = decode(tree);
     learn?.(value, tree);
-    return { key, value, overwrite: overwrite === 1 };
+    return { key, value, overwrite: kind === OVERWRITE, origin };
   });
 }
 
-/** Sets a graph up in the middle of the frame's step, with the tasks that finished still finished. */
-export function restoreStep(graph: GraphRun, frame: Frame): void {
-  const { plan } = graph;
-  const encoder = graph.recorder?.session.encoder;
+/** A task as the log has it, which needs no graph. */
+export interface StoredTask {
+  readonly slot: number;
+  readonly name: string;
+  readonly send: number;
+  readonly id: string;
+  readonly progress: TaskProgress | undefined;
+}
+
+export function storedTasks(frame: Frame): StoredTask[] {
+  let sends = 0;
+  return frame.next.map((target, slot) => {
+    const [name, send, progress] = [
+      nameOf(target),
+      typeof target === "string" ? -1 : sends++,
+      frame.progress[slot],
+    ];
+    return { slot, name, send, progress, id: progress?.id ?? taskId(frame.seed, frame.pass, name, send) };
+  });
+}
+
+/**
+ * Sets a graph up in the middle of the frame's step, with the tasks that finished still finished. A node that
+ * is due must still be there, unless the step is about to be `replaced`.
+ */
+export function restoreStep(graph: GraphRun, frame: Frame, replaced = false): void {
+  const { plan, recorder } = graph;
   const built = new Map<Tree, unknown>();
-  const toTarget = (stored: StoredTarget, finished = false): Target => {
-    const name = nameOf(stored);
-    const node =
-      name === START
-        ? plan.start
-        : (plan.nodes.get(name) ?? (finished ? { ...plan.start, name, edges: [] } : undefined));
-    if (node !== undefined)
-      return typeof stored === "string" ? node : { node, args: decode(stored[1], built) };
+  const nodeNamed = (name: string, needed: boolean): PlanNode => {
+    const node = name === START ? plan.start : name === END ? plan.end : plan.nodes.get(name);
+    if (node || !needed) return node ?? { ...plan.end, name };
     throw new GraphError(
       "GRAPH_CHANGED",
       `The thread stopped on its way to the node ${quote(name)}, which this graph does not have. Keep the node ` +
@@ -59,19 +80,40 @@ export function restoreStep(graph: GraphRun, frame: Frame): void {
       { node: name },
     );
   };
+  const toTarget = (stored: StoredTarget, finished = false): Target => {
+    const node = nodeNamed(nameOf(stored), !finished && !replaced);
+    return typeof stored === "string"
+      ? node
+      : { node, args: decode(stored[1], built), timeout: stored[2] as Timeout | undefined };
+  };
+  const commandsIn = (box: [Tree] | undefined): AnyCommand[] | undefined =>
+    box && (decode(box[0]) as AnyCommand[]);
+  const learn = (value: unknown, tree: Tree): void => recorder?.session.encoder.learnDeeply(value, tree);
+
+  for (const name of frame.gates?.deferred ?? []) nodeNamed(name, true);
   graph.seed = frame.seed;
   graph.pass = frame.pass;
+  graph.firstPass = frame.firstPass;
+  graph.exits = commandsIn(frame.exits);
+  graph.handed = restoreWrites(plan, frame.handed, learn);
+  graph.handedBefore = graph.handed.length;
   graph.tasks = toTasks(
-    frame.next.map((target, slot) => toTarget(target, frame.progress[slot]?.result?.goto !== undefined)),
+    frame.next.map((target, slot) => toTarget(target, isFinished(frame.progress[slot]))),
     graph,
     frame.pass,
   );
   for (const task of graph.tasks) {
-    const { result, waiting = false } = frame.progress[task.slot] ?? {};
-    task.routed = result?.goto !== undefined;
-    task.waiting = waiting && !task.routed;
+    const progress = frame.progress[task.slot];
+    if (progress === undefined) continue;
+    const { result, id, handling } = progress;
+    if (id) task.id = id;
+    if (handling && (task.node.errorHandler || result)) task.handling = { error: decode(handling[0]) };
+    task.routed = isFinished(progress);
+    task.halt = !task.routed && recorder?.isWaiting({ task: task.slot }) ? "paused" : undefined;
     if (result === undefined) continue;
-    task.writes = restoreWrites(plan, result.writes, (value, tree) => encoder?.learnDeeply(value, tree));
+    task.saved = true;
+    task.writes = restoreWrites(plan, result.writes, learn);
+    task.exits = commandsIn(result.exits);
     task.commands = task.goto = (result.goto ?? result.commands ?? []).map((target) => toTarget(target));
   }
 }

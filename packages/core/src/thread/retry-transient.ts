@@ -13,14 +13,15 @@ export async function retryTransient<Result>(
   stopper: Stopper,
 ): Promise<Result> {
   let error = firstError;
+  const end = performance.now() + PATIENCE_MS;
+  // A stop ends the waiting, after one more try, as a run that is aborted still has its end to commit.
   for (
-    let waited = 0, wait = FIRST_WAIT_MS;
-    waited < PATIENCE_MS;
+    let wait = FIRST_WAIT_MS, last = false;
+    isTransient(error) && !last;
     wait = Math.min(wait * 2, LONGEST_WAIT_MS)
   ) {
-    if (!isTransient(error)) break;
     await stopper.wait(wait);
-    waited += stopper.stopped ? PATIENCE_MS : wait;
+    last = stopper.stopped !== undefined || performance.now() >= end;
     try {
       return await call();
     } catch (next) {

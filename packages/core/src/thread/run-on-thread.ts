@@ -1,65 +1,63 @@
-import { amendStep, beginWithCommand, beginWithInput } from "../engine/begin.ts";
-import { fromStoredOptions, toStoredOptions, withBrakes } from "../engine/brakes.ts";
+import { isPerdureError } from "@perdure/checkpoint";
+import { withBrakes } from "../engine/brakes.ts";
+import { enterGraph } from "../engine/enter-graph.ts";
 import { GraphRun } from "../engine/graph-run.ts";
-import { randomId } from "../engine/ids.ts";
-import type { Request, Steering } from "../engine/request.ts";
-import { type Call, Run } from "../engine/run.ts";
+import type { Program } from "../engine/program.ts";
+import type { Request } from "../engine/request.ts";
+import { type Invocation, Run } from "../engine/run.ts";
 import { runGraph } from "../engine/run-graph.ts";
-import { fillDefaults } from "../engine/state-values.ts";
-import { DONE, pauseAtBreakpoint, pauseAtQuestions, type Stop } from "../engine/stop.ts";
+import { DONE, pauseAtBreakpoint, pauseMidStep, type Stop } from "../engine/stop.ts";
+import { Stopper } from "../engine/stopper.ts";
 import { EmptyInputError, GraphError } from "../errors/graph-error.ts";
 import { quote, quoteAll } from "../errors/wording.ts";
-import type { Plan } from "../graph/plan.ts";
-import { checkpointId, type Frame } from "../log/frame.ts";
-import { FORMAT_VERSION, type StartRecord } from "../log/records.ts";
+import type { StartRecord } from "../log/records.ts";
 import { type Binding, recordAnswers } from "./answers.ts";
-import { toStoredError } from "./recorder.ts";
-import { restoreStep, restoreValues } from "./restore.ts";
+import { turnByCancelling } from "./cancel.ts";
+import { endRun, startRun } from "./run-records.ts";
 import type { Session, ThreadAddress } from "./session.ts";
 import { turnForInput, turnToContinue, turnToResume } from "./take-turn.ts";
+import { forkAt, liveFrame, markAncestors, markFork } from "./time-travel.ts";
 
 /** A stopped graph, and how it stopped. */
 export type Outcome = readonly [graph: GraphRun, stop: Stop];
 
-/** A compiled graph, as a thread knows it. */
-export interface NamedPlan {
-  readonly plan: Plan;
-  readonly name: string | undefined;
-}
-
-const NO_STEERING: Steering = { writes: [], goto: [] };
-
 /** Waits for the thread, then serves the request on it. */
 export async function runOnThread(
-  graph: NamedPlan,
+  program: Program,
   thread: ThreadAddress,
-  call: Call,
+  invocation: Invocation,
   request: Request,
 ): Promise<Outcome> {
   if (request.kind === "resume") {
-    const [session, binding] = await turnToResume(thread, call, request.answer);
-    return serve(graph, session, call, request, binding);
+    const [session, binding] = await turnToResume(thread, invocation, request.answer);
+    return serve(program, session, invocation, request, binding);
   }
   if (request.kind === "continue") {
-    const [session, overtaken] = await turnToContinue(thread, call);
+    const [session, overtaken] = await turnToContinue(thread, invocation);
     const { status } = session.state;
     // A pause that the caller has not seen yet is reported, not passed.
-    const settled = status === "done" || (overtaken && status === "paused");
-    return settled ? report(graph.plan, session, call) : serve(graph, session, call, request);
+    const settled =
+      (status === "done" || (overtaken && status === "paused")) && !travels(session, invocation);
+    return settled ? report(program, session, invocation) : serve(program, session, invocation, request);
   }
-  const session = await turnForInput(thread, call, (crashed) => finishCrashedRun(graph, crashed, call));
-  return serve(graph, session, call, request);
+  const strategy = invocation.config.multitaskStrategy;
+  const session = await (strategy === "interrupt" || strategy === "rollback"
+    ? turnByCancelling(thread, invocation)
+    : turnForInput(thread, invocation, (unfinished) => finishFirst(program, unfinished, invocation)));
+  return serve(program, session, invocation, request);
 }
 
-/** Its failure or pause is recorded for whoever started it, and is not the new caller's to see. */
-async function finishCrashedRun(graph: NamedPlan, session: Session, call: Call): Promise<void> {
+function travels(session: Session, { config }: Invocation): boolean {
+  return config.configurable?.checkpoint_id !== undefined && !liveFrame(session, config);
+}
+
+/** Finishes a run that crashed or was drained. Its failure or pause is not the new caller's to see. */
+async function finishFirst(program: Program, session: Session, invocation: Invocation): Promise<boolean> {
   const { start } = session.state.run as { start: StartRecord };
+  const { context, config, stopper } = invocation;
   const lacks = (names: string[] | undefined, given: unknown): string[] =>
     names?.filter((name) => !(name in Object(given))) ?? [];
-  const missing = [
-    ...lacks(start.context, call.context),
-    ...lacks(start.configurable, call.config.configurable),
-  ];
+  const missing = [...lacks(start.context, context), ...lacks(start.configurable, config.configurable)];
   if (missing.length > 0) {
     await session.abandon();
     throw new GraphError(
@@ -68,74 +66,89 @@ async function finishCrashedRun(graph: NamedPlan, session: Session, call: Call):
         "in its context or configurable. Pass them with this call too, or finish that run with invoke(null).",
     );
   }
-  const { configurable, tags, metadata } = call.config;
-  await serve(
-    graph,
-    session,
-    { ...call, config: { configurable, tags, metadata }, observer: undefined },
-    { kind: "continue" },
-  );
-  call.stopper.throwIfStopped();
+  const { tags, metadata, maxConcurrency, control } = config;
+  const configurable = { ...config.configurable, checkpoint_id: undefined };
+  // Its own deadline or cancel must not stop the call that waits behind it.
+  session.stopper = new Stopper().follow(stopper);
+  try {
+    const own = {
+      ...invocation,
+      config: { configurable, tags, metadata, maxConcurrency, control },
+      stopper: session.stopper,
+      observer: undefined,
+    };
+    const [, { status, failure }] = await serve(program, session, own, { kind: "continue" });
+    if (status === "drained") throw failure?.error;
+  } catch (error) {
+    // A run that this graph cannot finish is replaced, as a failed one is.
+    if (isPerdureError(error, "GRAPH_CHANGED")) return false;
+    throw error;
+  } finally {
+    session.stopper.dispose();
+  }
+  stopper.throwIfStopped();
+  return true;
 }
 
 /** Runs the request under the session's lease, and releases it. A request that is refused leaves no trace. */
 async function serve(
-  { plan, name }: NamedPlan,
+  program: Program,
   session: Session,
-  call: Call,
+  given: Invocation,
   request: Request,
   binding?: Binding,
 ): Promise<Outcome> {
   try {
-    call.stopper.throwIfStopped();
-    const { frame, status, run: earlier } = session.state;
-    refuseMissingStart(session, call, request);
-    const recovered = request.kind === "continue" && status === "running" ? earlier?.start : undefined;
-    const run = new Run(
-      call,
-      session,
-      recovered && withBrakes(plan, fromStoredOptions(recovered.options), call.config),
-    );
-    const midStep =
-      request.kind !== "input" && frame !== undefined && (request.kind !== "steer" || frame.next.length > 0);
-    const graph = new GraphRun(plan, run, restoreValues(plan, frame, midStep));
-    let defaults = fillDefaults(plan, graph.values);
-    if (defaults instanceof Promise) defaults = await defaults;
-
-    graph.firstPass = recovered?.pass ?? (midStep ? frame.pass : 0);
-    session.header = { status: "running", wakeAt: null, graph: name ?? null };
-    session.write(startRecord(graph, recovered, request.kind === "continue" && !recovered));
-    run.emit({ type: "start" });
-    if (request.kind === "input")
-      beginWithInput(graph, request.writes, defaults, frame?.next.length ? status : undefined);
-    else if (!midStep) beginWithCommand(graph, request as Steering, defaults);
-    else {
-      if (binding && request.kind === "resume") recordAnswers(session, binding, run.now, request);
-      amendStep(
-        graph,
-        request.kind === "continue" ? NO_STEERING : request,
-        defaults,
-        request.kind === "steer",
+    given.stopper.throwIfStopped();
+    const after = request.kind === "resume" ? session.claimed.head : session.nextSeq - 1;
+    const forking = request.kind !== "resume" && travels(session, given);
+    const target = forking ? await forkAt(session, given.config) : undefined;
+    const { frame, status, unfinished, run: earlier } = session.state;
+    if (frame === undefined && request.kind === "continue") {
+      throw new EmptyInputError(
+        "EMPTY_INPUT",
+        `Thread ${quote(session.thread.threadId)} has no run to continue. Pass an input.`,
       );
-      restoreStep(graph, frame);
-      graph.emitValues();
-      graph.emitCachedUpdates();
     }
+    const recovered = request.kind === "continue" && unfinished && !forking ? earlier?.start : undefined;
+    const fresh = request.kind === "input" || (request.kind === "steer" && !frame?.next.length);
+    const { budget, deadline } = (!fresh && earlier?.start.options) || {};
+    const base = recovered?.options ?? {
+      ...program.brakes,
+      budget,
+      deadline: forking ? undefined : deadline,
+    };
+    const invocation = fresh ? given : { ...given, brakes: withBrakes(program.plan, base, given.config) };
 
-    const stop = await runGraph(graph);
-    // The input's own writes were refused before anything was committed.
+    const run = new Run(invocation, session, recovered?.id);
+    const answering = binding !== undefined && "answers" in binding;
+    const wake =
+      !fresh && !recovered && (!answering || (request.kind === "resume" && request.writes.length > 0));
+    startRun(program, run, session, { after: recovered?.after ?? after, recovered, fresh, wake });
+    run.start();
+    if (target && request.kind === "continue") {
+      markAncestors(session, target);
+      markFork(session, target);
+    }
+    if (binding && request.kind === "resume") recordAnswers(session, binding, run.now, request);
+    const graph = new GraphRun(program, run, invocation);
+    const entering = enterGraph(graph, request, forking ? undefined : status);
+    if (entering) await entering;
+    // Whatever the durability, a second resume must find the question answered.
+    if (answering) await run.commit("sync");
+    if (recovered) await session.obeyCancels();
+
+    let stop = await runGraph(graph);
+    // The input's own writes were refused.
     if (
       stop.status === "failed" &&
-      !session.hasCommitted &&
-      graph.pass === graph.firstPass &&
-      request.kind === "input"
-    ) {
+      request.kind === "input" &&
+      graph.entering &&
+      graph.plan.start.routers.length === 0
+    )
       throw stop.failure?.error;
-    }
-    const error = stop.failure && toStoredError(stop.failure.error);
-    session.write({ v: FORMAT_VERSION, t: "end", at: Date.now(), status: stop.status, error });
-    session.header = { ...session.header, status: stop.status };
-    await run.commit(true);
+    if (stop.status === "paused" && session.refusedAnswer) stop = { ...stop, failure: session.refusedAnswer };
+    await endRun(run, session, stop);
     return [graph, stop];
   } catch (error) {
     await session.abandon();
@@ -143,64 +156,18 @@ async function serve(
   }
 }
 
-function refuseMissingStart({ state: { frame }, thread }: Session, { config }: Call, request: Request): void {
-  const named = config.configurable?.checkpoint_id;
-  if (named !== undefined && (frame === undefined || named !== checkpointId(frame.seq, frame.seed))) {
-    throw new GraphError(
-      "UNKNOWN_CHECKPOINT",
-      `A run starts from the latest checkpoint of thread ${quote(thread.threadId)}, and ${quote(String(named))} is not that. Leave checkpoint_id out.`,
-    );
-  }
-  if (frame === undefined && request.kind === "continue") {
-    throw new EmptyInputError(
-      "EMPTY_INPUT",
-      `Thread ${quote(thread.threadId)} has no run to continue. Pass an input.`,
-    );
-  }
-}
-
-function startRecord(
-  { run, firstPass }: GraphRun,
-  recovered: StartRecord | undefined,
-  retry: boolean,
-): StartRecord {
-  const namesIn = (values: unknown): string[] | undefined => {
-    const names = Object.keys(Object(values)).filter(
-      (name) => !/^(thread_id|checkpoint_id|checkpoint_ns)$/.test(name),
-    );
-    return names.length > 0 && typeof values === "object" ? names : undefined;
-  };
-  return {
-    v: FORMAT_VERSION,
-    t: "start",
-    id: recovered?.id ?? run.config.runId ?? randomId(),
-    at: run.now,
-    pass: firstPass,
-    options: toStoredOptions(run.brakes),
-    context: namesIn(run.config.context),
-    configurable: namesIn(run.config.configurable),
-    retry: retry ? 1 : undefined,
-  };
-}
-
 /** Tells how the thread stands, and changes nothing. */
-async function report(plan: Plan, session: Session, call: Call): Promise<Outcome> {
+async function report(program: Program, session: Session, invocation: Invocation): Promise<Outcome> {
+  const run = new Run(invocation, session);
+  const graph = new GraphRun(program, run, invocation);
+  let stop = DONE;
   try {
-    refuseMissingStart(session, call, { kind: "continue" });
-    const frame = session.state.frame as Frame;
-    const run = new Run(call, session);
-    const graph = new GraphRun(plan, run, restoreValues(plan, frame, true));
-    await fillDefaults(plan, graph.values);
-    restoreStep(graph, frame);
-    run.emit({ type: "start" });
-    graph.emitValues();
-    const asking = graph.tasks.some((task) => task.waiting);
-    const stop =
-      session.state.status === "done" ? DONE : asking ? pauseAtQuestions(graph) : pauseAtBreakpoint(graph);
-    await session.abandon();
-    await run.commit();
-    return [graph, stop];
+    await enterGraph(graph, { kind: "continue" });
+    if (session.state.status !== "done")
+      stop = graph.tasks.some((task) => task.halt) ? pauseMidStep(graph) : pauseAtBreakpoint(graph);
   } finally {
     await session.abandon();
   }
+  run.finish(undefined);
+  return [graph, stop];
 }

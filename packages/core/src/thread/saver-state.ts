@@ -1,5 +1,6 @@
 import type { Saver } from "@perdure/checkpoint";
 import { LeaseKeeper } from "./lease-keeper.ts";
+import type { Session } from "./session.ts";
 import { StateCache } from "./state-cache.ts";
 import type { WaitingRoom } from "./waiting-room.ts";
 
@@ -7,6 +8,8 @@ import type { WaitingRoom } from "./waiting-room.ts";
 export class SaverState {
   readonly saver: Saver;
   readonly cache: StateCache = new StateCache();
+  /** The threads that this process holds. */
+  readonly sessions: Map<string, Session> = new Map();
   /** For the threads that someone is waiting for. */
   readonly rooms: Map<string, WaitingRoom> = new Map();
   readonly #keepers = new Map<number, LeaseKeeper>();

@@ -1,20 +1,21 @@
 import type { ThreadHeader } from "@perdure/checkpoint";
-import type { Call } from "../engine/run.ts";
+import type { Invocation } from "../engine/run.ts";
 import { GraphError } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
 import { LogReader, LogRewritten } from "../log/log-reader.ts";
 import { type Binding, bindAnswer, checkBinding } from "./answers.ts";
 import { claimThread, Session, type ThreadAddress } from "./session.ts";
+import { returnToPause } from "./time-travel.ts";
 import { Waiter } from "./waiting-room.ts";
 
 /**
  * Gets the thread for a new input. The input waits behind the inputs that came before it, and behind a run
- * that is under way, even while that run is paused. A run that crashed is finished first, by `recover`.
+ * that is under way, even while that run is paused. A run that crashed is finished first, by `recover`, which tells whether it could be.
  */
 export async function turnForInput(
   thread: ThreadAddress,
-  call: Call,
-  recover: (session: Session) => Promise<void>,
+  call: Invocation,
+  recover: (session: Session) => Promise<boolean>,
 ): Promise<Session> {
   const waiter = new Waiter(thread.shared.rooms, thread.threadId, call.stopper);
   const { room } = waiter;
@@ -27,16 +28,25 @@ export async function turnForInput(
       else await claim.abandon();
     }
     let queued = room.line.add(waiter).size > 1;
-    if (queued) await waiter.reachFront();
+    let recoverable = true;
+    if (queued) {
+      refuseIfAsked(call, thread);
+      await waiter.reachFront();
+    }
     for (;;) {
+      while (queued && room.ahead > 0) await waiter.sleep();
       const claim = await claimThread(thread, call.stopper);
       if (!(claim instanceof Session)) {
         refuseDeadlock(call, claim);
+        refuseIfAsked(call, thread);
         if (!queued) room.head = claim.head;
         queued = true;
         await waiter.sleep();
-      } else if (claim.state.status === "running") await recover(claim);
-      else if (queued && claim.state.status === "paused" && claim.state.head !== room.head) {
+      } else if (claim.state.unfinished && recoverable) {
+        // Waiting for the lease of a process that was dead already is not waiting behind a run.
+        queued &&= claim.state.head !== room.head;
+        recoverable = await recover(claim);
+      } else if (queued && claim.state.status === "paused" && claim.state.head !== room.head) {
         room.parkedAt = claim.state.head;
         await claim.abandon();
         do await waiter.sleep();
@@ -56,9 +66,9 @@ export async function turnForInput(
 }
 
 /** Gets the thread ahead of any waiting inputs. `onBusy` sees the header each time someone else has it. */
-async function turnAhead(
+export async function turnAhead(
   thread: ThreadAddress,
-  call: Call,
+  call: Invocation,
   onBusy: (header: ThreadHeader) => unknown,
 ): Promise<Session> {
   let waiter: Waiter | undefined;
@@ -67,11 +77,16 @@ async function turnAhead(
       const claim = await claimThread(thread, call.stopper);
       if (claim instanceof Session) return claim;
       refuseDeadlock(call, claim);
-      waiter ??= new Waiter(thread.shared.rooms, thread.threadId, call.stopper);
+      if (waiter === undefined) {
+        waiter = new Waiter(thread.shared.rooms, thread.threadId, call.stopper);
+        waiter.room.ahead++;
+      }
       await onBusy(claim);
+      refuseIfAsked(call, thread);
       await waiter.sleep();
     }
   } finally {
+    if (waiter) waiter.room.ahead--;
     waiter?.leave();
   }
 }
@@ -79,7 +94,7 @@ async function turnAhead(
 /** Gets the thread for `invoke(null)`, and tells whether another run moved it on in the meantime. */
 export async function turnToContinue(
   thread: ThreadAddress,
-  call: Call,
+  call: Invocation,
 ): Promise<[Session, overtaken: boolean]> {
   let firstHead: number | undefined;
   const session = await turnAhead(thread, call, (header) => {
@@ -94,10 +109,10 @@ export async function turnToContinue(
  */
 export async function turnToResume(
   thread: ThreadAddress,
-  call: Call,
+  call: Invocation,
   answer: unknown,
 ): Promise<[Session, Binding]> {
-  const { shared, threadId } = thread;
+  const { shared } = thread;
   let binding: Binding | undefined;
   let checkedHead: number | undefined;
   const session = await turnAhead(thread, call, async (header) => {
@@ -105,15 +120,16 @@ export async function turnToResume(
     checkedHead = header.head;
     try {
       const state = await new LogReader(shared.saver, header, []).replay(header.head);
-      binding ??= bindAnswer(threadId, state, answer);
-      checkBinding(threadId, state, binding);
+      binding ??= bindAnswer(state, answer);
+      checkBinding(state, binding);
     } catch (error) {
       if (!(error instanceof LogRewritten)) throw error;
     }
   });
   try {
-    binding ??= bindAnswer(threadId, session.state, answer);
-    checkBinding(threadId, session.state, binding);
+    await returnToPause(session, call.config);
+    binding ??= bindAnswer(session.state, answer);
+    checkBinding(session.state, binding);
     return [session, binding];
   } catch (error) {
     await session.abandon();
@@ -122,8 +138,8 @@ export async function turnToResume(
 }
 
 /** The generation tells the thread even through another saver object on the same storage. */
-function refuseDeadlock({ caller }: Call, { threadId, generation }: ThreadHeader): void {
-  for (let attempt = caller; attempt && !attempt.closed; attempt = attempt.graph.run.caller) {
+function refuseDeadlock({ caller }: Invocation, { threadId, generation }: ThreadHeader): void {
+  for (let attempt = caller; attempt && !attempt.closed; attempt = attempt.graph.invocation.caller) {
     const held = attempt.graph.run.session?.claimed;
     if (held?.threadId !== threadId || held.generation !== generation) continue;
     throw new GraphError(
@@ -133,4 +149,12 @@ function refuseDeadlock({ caller }: Call, { threadId, generation }: ThreadHeader
       { node: attempt.task.name },
     );
   }
+}
+
+function refuseIfAsked({ config }: Invocation, { threadId }: ThreadAddress): void {
+  if (config.multitaskStrategy !== "reject") return;
+  throw new GraphError(
+    "THREAD_BUSY",
+    `Thread ${quote(threadId)} is busy with another run. Try again later, or use another multitaskStrategy.`,
+  );
 }

@@ -12,6 +12,8 @@ export class WaitingRoom {
   /** The thread's head, while the line stands behind a paused run. */
   parkedAt: number | undefined = undefined;
   visitors = 0;
+  /** How many of them go ahead of the line. */
+  ahead = 0;
   readonly sleepers: Set<() => void> = new Set();
 
   /** Tells the sleepers that this process has released the thread. Other processes are noticed by polling. */

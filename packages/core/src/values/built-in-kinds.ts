@@ -1,8 +1,8 @@
 import type { ValueKind } from "./plain-kinds.ts";
 
-type ClassKind = readonly [type: { readonly prototype: unknown }, kind: ValueKind];
+export type ClassKind = readonly [type: { readonly prototype: unknown }, kind: ValueKind];
 
-function kind<Value>(
+export function classKind<Value>(
   type: { readonly prototype: Value; readonly name: string },
   split: (value: Value) => readonly unknown[],
   join: (items: unknown[]) => Value,
@@ -11,26 +11,49 @@ function kind<Value>(
   return [type, { tag: type.name, keyed, split, join }];
 }
 
-function toBase64({ buffer, byteOffset, byteLength }: ArrayBufferView): [string] {
-  const bytes = new Uint8Array(buffer, byteOffset, byteLength);
-  let binary = "";
-  // In slices, as a call takes only so many arguments.
-  for (let at = 0; at < byteLength; at += 8192) {
-    binary += Reflect.apply(String.fromCharCode, null, bytes.subarray(at, at + 8192));
-  }
-  return [btoa(binary)];
+type Bytes = ArrayBuffer | ArrayBufferView;
+
+function bytesOf(value: Bytes): Uint8Array {
+  return ArrayBuffer.isView(value)
+    ? new Uint8Array(value.buffer, value.byteOffset, value.byteLength)
+    : new Uint8Array(value);
 }
 
-function fromBase64([text]: unknown[]): ArrayBuffer {
-  const binary = atob(text as string);
-  const bytes = new Uint8Array(binary.length);
-  for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
-  return bytes.buffer;
+/** The bytes that were last encoded or decoded for a value, as comparing is far quicker than encoding again. */
+const encoded = new WeakMap<Bytes, readonly [copy: Uint8Array, base64: string]>();
+
+function toBase64(value: Bytes): [string] {
+  const bytes = bytesOf(value);
+  const [known, text = ""] = encoded.get(value) ?? [];
+  let same = 0;
+  if (known?.length === bytes.length) while (same < bytes.length && known[same] === bytes[same]) same++;
+  if (known?.length === same && same === bytes.length) return [text];
+  let binary = "";
+  // In slices, as a call takes only so many arguments.
+  for (let at = 0; at < bytes.length; at += 8192)
+    binary += Reflect.apply(String.fromCharCode, null, bytes.subarray(at, at + 8192));
+  const base64 = btoa(binary);
+  encoded.set(value, [bytes.slice(), base64]);
+  return [base64];
+}
+
+function bytesKind(
+  type: { readonly prototype: Bytes; readonly name: string },
+  wrap: (buffer: ArrayBuffer) => Bytes,
+): ClassKind {
+  return classKind(type, toBase64, ([text]) => {
+    const binary = atob(text as string);
+    const bytes = new Uint8Array(binary.length);
+    for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
+    const value = wrap(bytes.buffer);
+    encoded.set(value, [bytes.slice(), text as string]);
+    return value;
+  });
 }
 
 /** An error is its own properties, hidden ones such as `stack` and `cause` included. */
-function errorKind(type: { readonly prototype: Error; readonly name: string }): ClassKind {
-  return kind(
+export function errorKind(type: { readonly prototype: Error; readonly name: string }): ClassKind {
+  return classKind(
     type,
     (error) =>
       Object.getOwnPropertyNames(error).flatMap((key) => [
@@ -87,38 +110,36 @@ export function builtInKinds(): ClassKind[] {
   ];
   const NodeBuffer: BufferConstructor | undefined = globalThis.Buffer;
   return [
-    kind(
+    classKind(
       Date,
       (date) => [date.getTime()],
       ([time]) => new Date(time as number),
     ),
-    kind<Map<unknown, unknown>>(Map, splitMap, (items) => new Map(pairs(items)), true),
-    kind<Set<unknown>>(
+    classKind<Map<unknown, unknown>>(Map, splitMap, (items) => new Map(pairs(items)), true),
+    classKind<Set<unknown>>(
       Set,
       (set) => [...set],
       (items) => new Set(items),
     ),
-    kind(
+    classKind(
       RegExp,
       ({ source, flags, lastIndex }) => [source, flags, lastIndex],
       ([source, flags, lastIndex]) =>
         Object.assign(new RegExp(source as string, flags as string), { lastIndex }),
     ),
-    kind(
+    classKind(
       URL,
       (url) => [url.href],
       ([href]) => new URL(href as string),
     ),
-    kind(
+    classKind(
       URLSearchParams,
       (query) => [String(query)],
       ([query]) => new URLSearchParams(query as string),
     ),
-    kind(ArrayBuffer, (buffer) => toBase64(new Uint8Array(buffer)), fromBase64),
-    ...views.map((View) => kind<ArrayBufferView>(View, toBase64, (items) => new View(fromBase64(items)))),
-    ...(NodeBuffer
-      ? [kind<Buffer>(NodeBuffer, toBase64, (items) => NodeBuffer.from(fromBase64(items)))]
-      : []),
+    bytesKind(ArrayBuffer, (buffer) => buffer),
+    ...views.map((View) => bytesKind(View, (buffer) => new View(buffer))),
+    ...(NodeBuffer ? [bytesKind(NodeBuffer, (buffer) => NodeBuffer.from(buffer))] : []),
     ...errors.map(errorKind),
   ];
 }

@@ -1,7 +1,8 @@
 import { checkOptions, FUNCTION, TEXT } from "../errors/check-options.ts";
 import { GraphError } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
-import { addKind } from "./value-kinds.ts";
+import { classKind } from "./built-in-kinds.ts";
+import { addKinds } from "./value-kinds.ts";
 
 /** How the instances of a class are stored. */
 export interface ClassCodec<Instance, Stored> {
@@ -35,9 +36,12 @@ export function registerClass<Instance extends object, Stored>(
     );
   }
   registered.set(codec.name, type);
-  addKind(type, {
-    tag: CLASS_TAG + codec.name,
-    split: (instance) => [codec.encode(instance as Instance)],
-    join: ([stored]) => codec.decode(stored as Stored),
-  });
+  const named = { name: CLASS_TAG + codec.name, prototype: type.prototype };
+  addKinds([
+    classKind(
+      named,
+      (instance) => [codec.encode(instance)],
+      ([stored]) => codec.decode(stored as Stored),
+    ),
+  ]);
 }

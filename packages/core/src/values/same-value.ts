@@ -1,7 +1,7 @@
 import { describe, pathText } from "../errors/wording.ts";
 import { decode } from "./decode.ts";
 import { isBranch, type Tree } from "./tree.ts";
-import { isJsonPrimitive, kindOf, stepTo } from "./value-kinds.ts";
+import { isJsonPrimitive, isRegular, kindOf, stepTo } from "./value-kinds.ts";
 
 /**
  * Whether storing `value` would give `tree`. This runs over every written key at every step, so lists and
@@ -23,7 +23,7 @@ export function sameValue(value: unknown, tree: Tree | undefined): boolean {
       return at === tree.length;
     }
   } else if (tag === "a" && Array.isArray(value) && Object.getPrototypeOf(value) === Array.prototype) {
-    return sameItems(value, tree);
+    return sameItems(value, tree) && isRegular(value);
   }
   const kind = isJsonPrimitive(value) ? undefined : kindOf(value);
   return kind?.tag === tag && sameItems(kind.split(value), tree);

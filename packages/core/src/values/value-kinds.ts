@@ -1,4 +1,4 @@
-import { builtInKinds } from "./built-in-kinds.ts";
+import { builtInKinds, type ClassKind } from "./built-in-kinds.ts";
 import {
   BARE_OBJECT,
   BIGINT,
@@ -17,12 +17,14 @@ const byPrototype = new Map<object | null, ValueKind>([
 const byTag = new Map<string, ValueKind>(
   [LIST, OBJECT, BARE_OBJECT, IRREGULAR_LIST, UNDEFINED, BIGINT, ODD_NUMBER].map((kind) => [kind.tag, kind]),
 );
-for (const [type, kind] of builtInKinds()) addKind(type, kind);
+addKinds(builtInKinds());
 
 /** Makes the direct instances of a class storable. Subclasses need a kind of their own. */
-export function addKind(type: { readonly prototype: unknown }, kind: ValueKind): void {
-  byPrototype.set(type.prototype as object, kind);
-  byTag.set(kind.tag, kind);
+export function addKinds(kinds: readonly ClassKind[]): void {
+  for (const [{ prototype }, kind] of kinds) {
+    byPrototype.set(prototype as object, kind);
+    byTag.set(kind.tag, kind);
+  }
 }
 
 export function kindOfTag(tag: string): ValueKind | undefined {
@@ -46,7 +48,7 @@ export function kindOf(value: unknown): ValueKind | undefined {
   const prototype: object | null = Object.getPrototypeOf(value);
   // Every realm's Array.prototype is itself an array, and no subclass's prototype is.
   if (Array.isArray(prototype) && Array.isArray(value)) {
-    return Object.values(value).length === value.length ? LIST : IRREGULAR_LIST;
+    return isRegular(value) ? LIST : IRREGULAR_LIST;
   }
   return byPrototype.get(prototype) ?? (isPlainObject(value) ? OBJECT : undefined);
 }
@@ -62,4 +64,9 @@ export function stepTo(kind: ValueKind, items: readonly unknown[], at: number): 
   if (!kind.keyed) return at;
   const key = items[at - (at % 2)];
   return typeof key === "string" || typeof key === "number" ? key : at >> 1;
+}
+
+/** Whether a list has neither holes nor named properties. */
+export function isRegular(list: unknown[]): boolean {
+  return Object.values(list).length === list.length;
 }

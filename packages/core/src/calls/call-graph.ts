@@ -1,0 +1,119 @@
+import type { Attempt } from "../engine/attempt.ts";
+import { enterGraph } from "../engine/enter-graph.ts";
+import { GraphRun, type Place } from "../engine/graph-run.ts";
+import { Halted, idOf, type Job } from "../engine/job.ts";
+import { outputOf } from "../engine/output.ts";
+import type { Program } from "../engine/program.ts";
+import { type Request, readRequest } from "../engine/request.ts";
+import type { Invocation } from "../engine/run.ts";
+import { runGraph } from "../engine/run-graph.ts";
+
+import { namespaceOf } from "../engine/runtime.ts";
+import { pauseAtBreakpoint } from "../engine/stop.ts";
+import { GraphError } from "../errors/graph-error.ts";
+import { quote } from "../errors/wording.ts";
+import { type Call, callsIn, callsOf, type Frame, journalAt } from "../log/frame.ts";
+import { handBack } from "./hand-back.ts";
+
+/**
+ * Runs a graph under the attempt that calls it, in the same thread's log. As a node, it gives the update to
+ * hand to its parent; called inside one, it gives its output.
+ */
+export function callGraph(
+  program: Program,
+  caller: Attempt,
+  invocation: Invocation,
+  input: unknown,
+  asNode: boolean,
+): Promise<unknown> {
+  const { graph, task } = caller;
+  const saved = program.checkpointer !== false;
+  const perform = (job: Job): Promise<unknown> => runChild(program, job, invocation, input, asNode);
+  task.childOutputs = (task.childOutputs ?? new Set()).add(program.plan.output);
+  if (program.checkpointer === true && !graph.recorder) {
+    throw new GraphError(
+      "MISSING_CHECKPOINTER",
+      `The subgraph in ${quote(task.name)} keeps its state, so the graph above it needs a checkpointer.`,
+      { node: task.name },
+    );
+  }
+  // Graphs with no name are told apart by their first node, should they be called together.
+  const [firstNode] = program.plan.nodes.keys();
+  return caller.openCalls().start({
+    kind: saved ? "graph" : "unsaved",
+    name: asNode ? "" : (program.name ?? ""),
+    args: asNode ? undefined : [firstNode, input],
+    perform,
+  });
+}
+
+async function runChild(
+  program: Program,
+  job: Job,
+  invocation: Invocation,
+  input: unknown,
+  asNode: boolean,
+): Promise<unknown> {
+  const { graph: parent, task } = job;
+  const caller = job.caller as Attempt;
+  const { run } = parent;
+  const own = (journalAt(caller.recorder?.frame, { task: task.slot, path: job.path }) as Call | undefined)
+    ?.child;
+  const request: Request = own ? { kind: "continue" } : await readRequest(program, input, parent);
+  const place = placeOf(program, job, own, asNode);
+  const graph = new GraphRun(program, run, invocation, place);
+  graph.seed = idOf(job);
+  invocation.stopper.follow(job.stopper);
+  if (place.under) job.enrol?.();
+  await enterGraph(graph, request);
+
+  const stop =
+    own?.haltedAt && own.haltedAt > (run.session?.state.wokenAt ?? 0)
+      ? pauseAtBreakpoint(graph)
+      : await runGraph(graph);
+  // Its own reader hears the last of it before its caller goes on.
+  if (invocation.observer && stop.status !== "done") await run.commit();
+  if (stop.status === "paused" || (stop.status === "drained" && !invocation.stopper.stopped))
+    throw new Halted(stop.status);
+  if (stop.failure) throw stop.failure.error;
+  if (graph.exits && !asNode) {
+    caller.commands = [...(caller.commands ?? []), ...graph.exits];
+    throw new Halted("drained");
+  }
+  return asNode ? handBack(graph) : outputOf(graph);
+}
+
+function placeOf(program: Program, job: Job, own: Frame | undefined, asNode: boolean): Place {
+  const { graph: parent, task, path } = job;
+  const { recorder } = job.caller as Attempt;
+  const saved = program.checkpointer !== false && recorder !== undefined;
+  const common = { parent, handsTo: asNode ? parent.plan : undefined, saved };
+  if (own) return { ...common, ns: own.ns, frame: own.id };
+
+  const above = recorder?.frame;
+  task.childCount ??= above
+    ? [...callsOf(above, { task: task.slot })].filter(({ frame, call }) => frame === above && call.child)
+        .length
+    : 0;
+  const nth = task.childCount++;
+  const kept = program.checkpointer === true;
+  const ns =
+    (kept ? namespaceOf(parent, task).replace(/:[^|]*/g, "") : namespaceOf(parent, task)) +
+    (nth > 0 ? `|${nth}` : "");
+  if (!saved || !above) return { ...common, ns, frame: undefined };
+  const under = { in: above.id, task: task.slot, path, ns, kept: kept ? (1 as const) : undefined };
+  return { ...common, ns, under, frame: kept ? keptFrame(parent, ns, task.name) : undefined };
+}
+
+function keptFrame({ run }: GraphRun, ns: string, node: string): number | undefined {
+  const frames = [...(run.session?.state.frames.values() ?? [])];
+  const kept = frames.find((frame) => frame.kept && frame.ns === ns);
+  if (kept && frames.some((frame) => [...callsIn(frame)].some(({ call }) => call.child === kept))) {
+    throw new GraphError(
+      "SUBGRAPH_BUSY",
+      `The subgraph in ${quote(node)} has checkpointer: true, so it has one state, and was called twice in one step. Leave its checkpointer unset, or call it in turn.`,
+      { node },
+    );
+  }
+  return kept?.id;
+}

@@ -1,0 +1,12 @@
+import type { Interrupt } from "../calls/questions.ts";
+import { INTERRUPT } from "../graph/constants.ts";
+import type { GraphRun } from "./graph-run.ts";
+import { ABSENT, toObject } from "./state-values.ts";
+
+/** What a call of a graph that has stopped resolves with. */
+export function outputOf({ program: { plan, face }, values }: GraphRun, interrupts?: Interrupt[]): unknown {
+  const output = toObject(plan.output, values);
+  if (interrupts) return { ...(face ? undefined : output), [INTERRUPT]: interrupts };
+  if (face) return face.state(output, false);
+  return plan.output.some((key) => values[key.index] !== ABSENT) ? output : undefined;
+}

@@ -1,0 +1,111 @@
+import type { UserCode } from "../graph/plan.ts";
+import { type CachePolicy, lookUp } from "../policies/cache.ts";
+import { type RetryPolicy, retryDelay } from "../policies/retry.ts";
+import { callAs } from "./ambient.ts";
+import { Attempt } from "./attempt.ts";
+import { Halted, type Job } from "./job.ts";
+import { nextTurn } from "./next-turn.ts";
+
+/** A result that came from the cache. */
+export class Cached {
+  readonly value: unknown;
+
+  constructor(value: unknown) {
+    this.value = value;
+  }
+}
+
+export interface Policies {
+  readonly retryPolicy?: RetryPolicy | undefined;
+  readonly cachePolicy?: CachePolicy | boolean | undefined;
+}
+
+/** How to call a job's code. Each attempt gets an `input` of its own. */
+export interface Work {
+  readonly code: UserCode;
+  readonly input: (attempt: number) => unknown;
+  /** What the cache knows the code and its input by. */
+  readonly identity?: readonly [code: unknown, args: () => unknown[]];
+}
+
+function isThenable(value: unknown): value is PromiseLike<unknown> {
+  return typeof (value as PromiseLike<unknown> | null | undefined)?.then === "function";
+}
+
+/** The one seam around the user's code: cache, then retries, then each attempt. Rejects with `Halted` if it halts. */
+export function runJob(job: Job, work: Work, { retryPolicy, cachePolicy }: Policies): Promise<unknown> {
+  const { cache } = job.graph.invocation;
+  if (cachePolicy && cache) return withCache(job, work, retryPolicy, cachePolicy === true ? {} : cachePolicy);
+  return retryPolicy
+    ? withRetries(job, work, retryPolicy)
+    : tryOnce(new Attempt(job, 1, job.graph.run.now), work);
+}
+
+async function withCache(
+  job: Job,
+  work: Work,
+  retryPolicy: RetryPolicy | undefined,
+  policy: CachePolicy,
+): Promise<unknown> {
+  const { graph, task, path, stopper } = job;
+  const [code, args] = work.identity ?? [work.code, () => [work.input(1)]];
+  const cache = graph.invocation.cache as NonNullable<typeof graph.invocation.cache>;
+  const slot = await stopper.race(lookUp(cache, [graph.program.name ?? "", job.name], code, policy, args()));
+  if (slot.hit) return new Cached(slot.hit.value);
+  const result = await runJob(job, work, { retryPolicy });
+  // An answer is used once, so what came of one is never reused.
+  if (!graph.recorder?.hasAsked({ task: task.slot, path })) await stopper.race(slot.fill(result));
+  return result;
+}
+
+async function withRetries(job: Job, work: Work, policy: RetryPolicy): Promise<unknown> {
+  const firstTime = Date.now();
+  job.task.journal ??= {};
+  for (let number = 1; ; number++) {
+    try {
+      return await tryOnce(new Attempt(job, number, firstTime), work);
+    } catch (error) {
+      const delay =
+        error instanceof Halted || job.stopper.stopped ? undefined : retryDelay(policy, error, number);
+      if (delay === undefined) throw error;
+      await job.stopper.wait(delay);
+      job.stopper.throwIfStopped();
+      if (job.graph.run.exhausted) throw job.graph.run.exhausted;
+    }
+  }
+}
+
+/** Settles only when the code, and every task and subgraph that it started, has ended or been abandoned. */
+async function tryOnce(attempt: Attempt, work: Work): Promise<unknown> {
+  const { stopper, watchdog } = attempt;
+  let result: unknown;
+  let failure: { readonly error: unknown } | undefined;
+  try {
+    if (stopper.abandoned) stopper.throwIfStopped();
+    result = callAs(attempt, work.code, work.input(attempt.number));
+    if (isThenable(result)) result = await stopper.race(result);
+  } catch (error) {
+    failure = { error };
+  }
+  // Branches of the code that run side by side get the chance to ask their questions too.
+  if (attempt.halt) await nextTurn();
+  if (attempt.calls) failure = await attempt.calls.windDown(failure);
+  attempt.ended = true;
+  if (watchdog) {
+    watchdog.check();
+    stopper.dispose();
+    if (stopper.abandoned && !attempt.job.stopper.abandoned) throw stopper.stopped?.reason;
+  }
+  if (attempt.halt) {
+    attempt.questions?.close();
+    throw new Halted(attempt.halt);
+  }
+  if (attempt.commands) {
+    const { caller } = attempt.job;
+    if (caller === undefined) return attempt.commands;
+    caller.commands = [...(caller.commands ?? []), ...attempt.commands];
+    throw new Halted("drained");
+  }
+  if (failure) throw failure.error;
+  return result;
+}

@@ -1,0 +1,111 @@
+import { applyPatch } from "../values/patch.ts";
+import type { Tree } from "../values/tree.ts";
+import type { Call, Frame, Journal, TaskProgress } from "./frame.ts";
+import type {
+  CallRecord,
+  HaltRecord,
+  JournalAddress,
+  ResultsRecord,
+  StoredResult,
+  StoredTarget,
+  StoredWrite,
+} from "./records.ts";
+import type { ValuePool } from "./value-pool.ts";
+
+export function progressOf(frame: Frame, task: number): TaskProgress {
+  frame.progress[task] ??= {};
+  return frame.progress[task];
+}
+
+/** The journal at an address, made along with the calls on the way there if they are new. */
+export function openJournal(frame: Frame, { task, path = [] }: JournalAddress): Journal {
+  return path.reduce<Journal>(callIn, progressOf(frame, task));
+}
+
+function callIn(journal: Journal, id: string): Call {
+  journal.calls ??= new Map();
+  const call = journal.calls.get(id) ?? { id, state: "open" };
+  journal.calls.set(id, call);
+  return call;
+}
+
+/** Writes with whole values in place of patches. The frame's own values stay as they are. */
+export function linkWrites(
+  pool: ValuePool,
+  frame: Frame,
+  writes: StoredWrite[],
+  source?: Frame,
+): StoredWrite[] {
+  return writes.map(
+    (write) =>
+      write.with(
+        1,
+        applyPatch(frame.values.get(write[0]), pool.link(write, 1, source?.values)),
+      ) as StoredWrite,
+  );
+}
+
+export function linkTargets(pool: ValuePool, frame: Frame, targets: StoredTarget[]): StoredTarget[] {
+  return targets.map((target) =>
+    typeof target === "string"
+      ? target
+      : (target.with(1, pool.link(target, 1, frame.values)) as StoredTarget),
+  );
+}
+
+export function linkBox(pool: ValuePool, box: [Tree] | undefined, frame?: Frame): [Tree] | undefined {
+  return box && [pool.link(box, 0, frame?.values)];
+}
+
+export function foldResult(
+  pool: ValuePool,
+  frame: Frame,
+  { task, writes, goto, commands, exits }: StoredResult,
+): void {
+  const progress = progressOf(frame, task);
+  if (goto && !progress.handling) progress.error = undefined;
+  progress.result = {
+    task,
+    writes: linkWrites(pool, frame, writes),
+    goto: goto && linkTargets(pool, frame, goto),
+    commands: commands && linkTargets(pool, frame, commands),
+    exits: linkBox(pool, exits, frame),
+  };
+}
+
+export function foldResults(pool: ValuePool, frame: Frame, { results, drift = [] }: ResultsRecord): void {
+  for (const result of results) foldResult(pool, frame, result);
+  for (const [key, tree] of linkWrites(pool, frame, drift)) {
+    frame.drift ??= new Map();
+    frame.drift.set(key, tree);
+  }
+}
+
+export function foldCall(pool: ValuePool, frame: Frame, record: CallRecord): void {
+  const { v: _version, t: _type, in: _frame, task: _task, path: _path, ...call } = record;
+  const journal = openJournal(frame, record);
+  journal.calls ??= new Map();
+  const known = journal.calls.get(call.id);
+  // The writer's record still has the undefined fields that JSON drops.
+  const merged: Call = known
+    ? { ...known, ...Object.fromEntries(Object.entries(call).filter(([, field]) => field !== undefined)) }
+    : call;
+  if (record.request) merged.request = linkBox(pool, record.request, frame);
+  if (record.value || call.state === "open") merged.value = linkBox(pool, record.value);
+  // A question keeps its place. A call goes last, so that results can be replayed in the order in which they came.
+  if (known && !known.request) journal.calls.delete(call.id);
+  journal.calls.set(call.id, merged);
+}
+
+export function foldHalt(
+  pool: ValuePool,
+  frame: Frame,
+  { task, haltedAt, error, handling, id, dropped }: HaltRecord,
+): void {
+  const progress = progressOf(frame, task);
+  progress.haltedAt = haltedAt;
+  progress.id = id ?? progress.id;
+  if (error || !progress.handling) progress.error = error;
+  if (handling) progress.handling = linkBox(pool, handling);
+  if (dropped) progress.result = undefined;
+}

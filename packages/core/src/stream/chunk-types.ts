@@ -1,0 +1,39 @@
+import type { TaskEnd, TaskStart, ToolEvent } from "../engine/run-events.ts";
+import type { GraphTypes, WithInterrupts } from "../graph/compiled-state-graph.ts";
+import type { StateSnapshot } from "../history/state-snapshot.ts";
+import type { Message } from "../state/messages.ts";
+
+/** A checkpoint as it is streamed. */
+export type CheckpointChunk<State> = Pick<
+  StateSnapshot<State>,
+  "config" | "values" | "metadata" | "next" | "tasks" | "parentConfig"
+>;
+
+/** What each stream mode yields. */
+export interface StreamPayloads<Types extends GraphTypes> {
+  values: Types["state"] extends object ? Types["state"] & WithInterrupts<Types["question"]> : Types["state"];
+  updates: { [Name in Types["node"]]?: Types["update"] } & WithInterrupts<Types["question"]> & {
+      __metadata__?: { cached: true };
+    };
+  messages: [message: Message, metadata: Readonly<Record<string, unknown>>];
+  custom: unknown;
+  tools: ToolEvent;
+  tasks: TaskStart | TaskEnd;
+  checkpoints: CheckpointChunk<Types["state"]>;
+  debug: { step: number; timestamp: string } & (
+    | { type: "checkpoint"; payload: CheckpointChunk<Types["state"]> }
+    | { type: "task"; payload: TaskStart }
+    | { type: "task_result"; payload: TaskEnd }
+  );
+}
+
+/** The payload of one mode, after its mode if there is a list of them, after its namespace if subgraphs are streamed. */
+export type StreamChunk<Mode, Nested, Payloads> = Mode extends readonly (infer One)[]
+  ? One extends keyof Payloads
+    ? Nested extends true
+      ? [namespace: string[], mode: One, payload: Payloads[One]]
+      : [mode: One, payload: Payloads[One]]
+    : never
+  : Nested extends true
+    ? [namespace: string[], payload: Payloads[Mode & keyof Payloads]]
+    : Payloads[Mode & keyof Payloads];

@@ -1,0 +1,34 @@
+import type { Invocation } from "../engine/run.ts";
+import { LogReader } from "../log/log-reader.ts";
+import { cancelKey, type Session, type ThreadAddress } from "./session.ts";
+import { turnAhead } from "./take-turn.ts";
+
+/**
+ * Gets the thread by stopping the run that is under way, and for a rollback, undoing it. The cancel is bound to
+ * the first run that it finds, which it knows by where that run began in the log.
+ */
+export async function turnByCancelling(thread: ThreadAddress, invocation: Invocation): Promise<Session> {
+  const { shared, threadId } = thread;
+  let target: number | undefined;
+  let mail: number | undefined;
+  const session = await turnAhead(thread, invocation, async (header) => {
+    const local = shared.sessions.get(threadId);
+    if (target !== undefined || !(local || header.status === "running")) return;
+    const state = local?.state ?? (await new LogReader(shared.saver, header, []).replay(header.head));
+    if (state.status !== "running") return;
+    target = state.run?.start.after as number;
+    if (local) local.cancel();
+    else ({ mail } = await shared.saver.post({ threadId, key: cancelKey(target), value: "" }));
+  });
+  try {
+    const { unfinished, run } = session.state;
+    if (target !== undefined && mail !== undefined) session.consumeMail(cancelKey(target), mail);
+    const cancelled = run && (unfinished || run.start.after === target);
+    if (cancelled && invocation.config.multitaskStrategy === "rollback")
+      await session.fork(run.start.after, undefined);
+    return session;
+  } catch (error) {
+    await session.abandon();
+    throw error;
+  }
+}
