@@ -26,7 +26,6 @@ export { Command, type CommandParams, isCommand } from "./graph/command.ts";
 export type { CompileOptions } from "./graph/compile.ts";
 export {
   CompiledStateGraph,
-  type GraphTypes,
   type WithInterrupts,
 } from "./graph/compiled-state-graph.ts";
 export { END, INTERRUPT, START } from "./graph/constants.ts";

@@ -44,16 +44,14 @@ export class EntrypointFinal<Value = unknown, Saved = unknown> {
 type ValueOf<Result> = Result extends EntrypointFinal<infer Value> ? Value : Result;
 
 /** A workflow with all the methods of a compiled graph, whose input and output are the function's. */
-export type Entrypoint<Input, Output, Context = unknown> = CompiledStateGraph<{
-  state: Output;
-  update: unknown;
-  node: string;
-  input: Input;
-  output: Output;
-  context: Context;
-  question: unknown;
-  answer: unknown;
-}>;
+export type Entrypoint<Input, Output, Context = unknown> = CompiledStateGraph<
+  Output,
+  unknown,
+  string,
+  Input,
+  Output,
+  Context
+>;
 
 /** An entrypoint is a graph of one node with these keys. `saved` is set only where it is not the result. */
 interface State {

@@ -47,7 +47,7 @@ const RULES: OptionRules<TaskOptions> = {
  * const pay = task({ name: "pay", retry: {} }, (cents: number) => provider.pay(cents, getConfig().idempotencyKey));
  */
 export function task<Args extends unknown[], Result>(
-  nameOrOptions: string | TaskOptions<NoInfer<Args>>,
+  nameOrOptions: string | NoInfer<TaskOptions<Args>>,
   body: (...args: Args) => Result,
 ): Task<Args, Awaited<Result>> {
   const { name, key, retry, timeout, cachePolicy } = readDefinition("task()", nameOrOptions, RULES, body);

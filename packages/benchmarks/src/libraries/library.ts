@@ -1,4 +1,5 @@
 import type * as core from "@perdure/core";
+import type * as functional from "@perdure/functional";
 
 export const SIDES = ["perdure", "langgraph"] as const;
 export type Side = (typeof SIDES)[number];
@@ -10,22 +11,28 @@ export const PACKAGES: Record<Side, string> = { perdure: "@perdure/core", langgr
 export type Library = Pick<
   typeof core,
   | "Annotation"
+  | "Command"
   | "END"
+  | "interrupt"
   | "MessagesAnnotation"
   | "ReducedValue"
   | "Send"
   | "START"
   | "StateGraph"
   | "StateSchema"
-> & {
-  /** LangGraph.js's opt-in key that stores only its writes. Every Perdure key does, so it has none. */
-  readonly DeltaValue?: new <Value>(
-    schema: ConstructorParameters<typeof core.ReducedValue<Value>>[0],
-    options: { reducer: (value: Value, writes: Value[]) => Value },
-  ) => core.ReducedValue<Value>;
-};
+> &
+  Pick<typeof functional, "entrypoint" | "task"> & {
+    /** LangGraph.js's opt-in key that stores only its writes. Every Perdure key does, so it has none. */
+    readonly DeltaValue?: new <Value>(
+      schema: ConstructorParameters<typeof core.ReducedValue<Value>>[0],
+      options: { reducer: (value: Value, writes: Value[]) => Value },
+    ) => core.ReducedValue<Value>;
+  };
 
 /** Imports one side only, so that a process never holds the other's code. */
-export function loadLibrary(side: Side): Promise<Library> {
-  return import(PACKAGES[side]);
+export async function loadLibrary(side: Side): Promise<Library> {
+  return {
+    ...(await import(PACKAGES[side])),
+    ...(side === "perdure" && (await import("@perdure/functional"))),
+  };
 }

@@ -40,7 +40,8 @@ export const growth: Section<GrowthRow> = {
         const cell = { workload, storage, size: runner.size(workload.size) };
         const perdure = await runner.time("perdure", cell, schedule);
         const perdureTenfold = await runner.time("perdure", { ...cell, size: cell.size * 10 }, schedule);
-        const compared = !workload.slowOnLangGraph || runner.options.side === "langgraph";
+        const compared =
+          !workload.perdureOnly && (!workload.slowOnLangGraph || runner.options.side === "langgraph");
         const langgraph = compared ? await runner.time("langgraph", cell, schedule) : undefined;
         const factor = divide(perdureTenfold?.microseconds, perdure?.microseconds);
         yield { ...rowOf(cell), perdure, perdureTenfold, growth: factor, langgraph };

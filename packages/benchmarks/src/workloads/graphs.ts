@@ -1,4 +1,4 @@
-import type { Channel, CompiledStateGraph, OverwriteValue, Saver } from "@perdure/core";
+import type { Channel, CompiledStateGraph, OverwriteValue, Runtime, Saver } from "@perdure/core";
 import type { Library } from "../libraries/library.ts";
 import { type ChatMessage, sampleMessage } from "./sample-data.ts";
 
@@ -15,7 +15,7 @@ export interface Conversation {
 interface Loop<State> {
   /** A definition of `State`, in any form that `StateGraph` takes. */
   readonly state: { readonly State: State };
-  readonly node: (state: State) => Promise<Partial<State>>;
+  readonly node: (state: State, runtime: Runtime) => Promise<Partial<State>>;
   readonly until: (state: State) => boolean;
 }
 

@@ -4,7 +4,7 @@ import type { Trial } from "./workload.ts";
 
 /** The part of a compiled graph that runs a thread and reads it back. */
 interface Graph<Input, State> {
-  readonly checkpointer: Saver | undefined;
+  readonly checkpointer: Saver | boolean | undefined;
   invoke(input: Input, config: CallConfig): Promise<unknown>;
   getState(config: CallConfig): Promise<{ readonly values: State }>;
 }

@@ -47,4 +47,6 @@ export interface SpeedWorkload extends Workload {
 export interface GrowthWorkload extends Workload {
   /** Leaves LangGraph.js out unless it is asked for with `--side`. */
   readonly slowOnLangGraph?: true;
+  /** LangGraph.js cannot run it. */
+  readonly perdureOnly?: true | undefined;
 }

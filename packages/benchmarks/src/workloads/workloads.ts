@@ -3,7 +3,9 @@ import { addMessages, deltaMessages, messages, turns } from "./messages.ts";
 import { firstRead, history } from "./reads.ts";
 import { sends, sendsWithState } from "./sends.ts";
 import { chain, longGraph, loop, threads } from "./steps.ts";
-import { streamUpdates, streamValues } from "./streams.ts";
+import { STREAM_WORKLOADS } from "./streams.ts";
+import { nestedSubgraphs, subgraphTurns } from "./subgraphs.ts";
+import { parallelTasks, resumeAfterTasks, tasks } from "./tasks.ts";
 import type { GrowthWorkload, SpeedWorkload, Workload } from "./workload.ts";
 
 export const SPEED_WORKLOADS: readonly SpeedWorkload[] = [
@@ -12,6 +14,7 @@ export const SPEED_WORKLOADS: readonly SpeedWorkload[] = [
   sends,
   messages,
   threads,
+  tasks,
   firstRead,
   deltaMessages,
 ];
@@ -25,9 +28,12 @@ export const GROWTH_WORKLOADS: readonly GrowthWorkload[] = [
   dropFirst,
   addMessages,
   turns,
-  streamValues,
-  streamUpdates,
+  ...STREAM_WORKLOADS,
+  nestedSubgraphs,
+  subgraphTurns,
   history,
+  parallelTasks,
+  resumeAfterTasks,
 ];
 
 export const WORKLOADS: readonly Workload[] = [...SPEED_WORKLOADS, ...GROWTH_WORKLOADS];

@@ -67,10 +67,7 @@ async function runChild(
   if (place.under) job.enrol?.();
   await enterGraph(graph, request);
 
-  const stop =
-    own?.haltedAt && own.haltedAt > (run.session?.state.wokenAt ?? 0)
-      ? pauseAtBreakpoint(graph)
-      : await runGraph(graph);
+  const stop = own?.held ? pauseAtBreakpoint(graph) : await runGraph(graph);
   // Its own reader hears the last of it before its caller goes on.
   if (invocation.observer && stop.status !== "done") await run.commit();
   if (stop.status === "paused" || (stop.status === "drained" && !invocation.stopper.stopped))

@@ -1,6 +1,7 @@
 import { isPerdureError } from "@perdure/checkpoint";
 import type { Attempt } from "../engine/attempt.ts";
 import { Halted, type Job } from "../engine/job.ts";
+import { nextTurn } from "../engine/next-turn.ts";
 import { Stopper } from "../engine/stopper.ts";
 import { abortError, GraphInterrupt } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
@@ -110,7 +111,11 @@ export class Calls {
     const halted = (): boolean => attempt.halt !== undefined || attempt.commands !== undefined;
     if (own && !halted())
       this.#stopper.stop(abortError(`${quote(attempt.job.name)} failed.`, own.error), true);
-    while (this.#unsettled > 0) await new Promise<void>((resolve) => (this.#onIdle = resolve));
+    while (this.#unsettled > 0) {
+      await new Promise<void>((resolve) => (this.#onIdle = resolve));
+      // A branch of the code may have been waiting for that call to make its next.
+      await nextTurn();
+    }
     this.#stopper.dispose();
     if (this.#fatal) attempt.halt = attempt.commands = undefined;
     const failure = this.#fatal ?? own ?? this.#failures.find(({ promise }) => !promise.observed);
@@ -134,7 +139,7 @@ export class Calls {
         attempt.stopper.stopped?.reason ??
         abortError(`${quote(spec.name)} was called after its caller had ended.`)
       );
-    if (attempt.halt || attempt.commands) throw new Halted(attempt.halt ?? "drained");
+
     attempt.noteProgress();
 
     const kept = spec.kind !== "unsaved" && (recorder !== undefined || task.journal !== undefined);
@@ -143,6 +148,8 @@ export class Calls {
     let found = group ? group.match(print ?? "", this.#stopper) : this.#recorded.get(groupName)?.[0];
     if (found instanceof Promise) found = await found;
     const entry = typeof found === "object" ? found : undefined;
+    // An attempt that has halted goes on with the calls that it had begun before, as they may have their answers.
+    if (!entry && (attempt.halt || attempt.commands)) throw new Halted(attempt.halt ?? "drained");
     const id = entry?.id ?? `${found ?? ""}${groupName}`;
 
     let enrolled = entry !== undefined || !kept;
@@ -171,7 +178,7 @@ export class Calls {
       };
       if (!outcome.failed) spec.onResult?.(job, outcome.value, true);
     } else {
-      if (entry && recorder?.isWaiting({ task: task.slot, path: job.path })) throw new Halted("paused");
+      if (entry?.waiting) throw new Halted("paused");
       const flight: Flight = {
         join: () => {
           if (together) return;
@@ -230,8 +237,7 @@ export class Calls {
       write?.({ state: "done", value: stored || undefined });
       spec.onResult?.(job, value, false);
     } catch (error) {
-      if (error instanceof Halted && error.halt === "paused")
-        write?.({ state: "open", haltedAt: recorder?.session.nextSeq });
+      if (error instanceof Halted && error.halt === "paused") write?.({ state: "open", waiting: true });
       if (error instanceof Halted || stopper.abandoned || stopper.explains(error) || error === run.exhausted)
         throw error;
       [value, failed] = [error, true];

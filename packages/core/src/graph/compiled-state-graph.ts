@@ -17,31 +17,13 @@ import { type BatchOptions, runBatch } from "./batch.ts";
 import type { CommandFor } from "./command.ts";
 import type { END, INTERRUPT, START } from "./constants.ts";
 
-/** The types of a compiled graph. */
-export interface GraphTypes {
-  state: unknown;
-  update: unknown;
-  node: string;
-  input: unknown;
-  /** What `invoke` resolves with when the run is done. */
-  output: unknown;
-  context: unknown;
-  question: unknown;
-  answer: unknown;
-}
-
 /** Present when the run paused: its questions, or an empty list at a breakpoint. */
 export type WithInterrupts<Question = unknown> = { [INTERRUPT]?: Interrupt<Question>[] };
 
-type InputOf<Types extends GraphTypes> = Types["input"] | CommandFor<Types["update"], Types["answer"]> | null;
-type OutputOf<Types extends GraphTypes> = unknown extends Types["output"]
-  ? unknown
-  : Types["output"] extends object
-    ? Types["output"] & WithInterrupts<Types["question"]>
-    : Types["output"];
-type ConfigOf<Types extends GraphTypes> = RunConfig<Types["context"], Types["node"]>;
+type Given<Input, Update, Answer> = Input | CommandFor<Update, Answer> | null;
+type Returned<Output, Question> = Output extends object ? Output & WithInterrupts<Question> : Output;
 type Modes = StreamMode | readonly StreamMode[];
-type AsNode<Types extends GraphTypes> = Types["node"] | typeof START | typeof END | "__input__" | "__copy__";
+type AsNode<Node> = Node | typeof START | typeof END | "__input__" | "__copy__";
 
 const UPDATE = optionsRule<StateUpdate>("An update", { values: [() => true, ""], asNode: TEXT });
 const isFilled = (list: unknown, [accepts]: OptionRule): boolean =>
@@ -53,7 +35,16 @@ const STEP = optionsRule<{ updates: 0 }>(
 );
 
 /** A graph that is ready to run. Made by `StateGraph.compile()`. */
-export class CompiledStateGraph<Types extends GraphTypes = GraphTypes> {
+export class CompiledStateGraph<
+  State = unknown,
+  Update = Partial<State>,
+  Node extends string = string,
+  Input = Update,
+  Output = State,
+  Context = unknown,
+  Question = unknown,
+  Answer = unknown,
+> {
   /** What it was compiled to, and its default config. For Perdure's own use: it may change in any release. */
   readonly compiled: readonly [program: Program, defaults: RunConfig | undefined];
 
@@ -79,9 +70,13 @@ export class CompiledStateGraph<Types extends GraphTypes = GraphTypes> {
    * `streamMode` other than `"values"`, it resolves with that stream's chunks instead.
    */
   invoke<const Mode extends Modes = "values", const Nested extends boolean = false>(
-    input: InputOf<Types>,
-    config?: ConfigOf<Types> & { readonly streamMode?: Mode; readonly subgraphs?: Nested },
-  ): Promise<Mode extends "values" ? OutputOf<Types> : StreamChunk<Mode, Nested, StreamPayloads<Types>>[]>;
+    input: Given<Input, Update, Answer>,
+    config?: RunConfig<Context, Node> & { readonly streamMode?: Mode; readonly subgraphs?: Nested },
+  ): Promise<
+    Mode extends "values"
+      ? Returned<Output, Question>
+      : StreamChunk<Mode, Nested, StreamPayloads<State, Update, Node, Question>>[]
+  >;
   async invoke(input: unknown, config?: RunConfig): Promise<unknown> {
     const order = this.order(config);
     return await ((order.config.streamMode ?? "values") === "values"
@@ -94,36 +89,45 @@ export class CompiledStateGraph<Types extends GraphTypes = GraphTypes> {
    * when the run has been accepted.
    */
   stream(
-    input: InputOf<Types>,
-    config: ConfigOf<Types> & { readonly encoding: "text/event-stream" },
+    input: Given<Input, Update, Answer>,
+    config: RunConfig<Context, Node> & { readonly encoding: "text/event-stream" },
   ): Promise<GraphStream<Uint8Array>>;
   stream<const Mode extends Modes = "updates", const Nested extends boolean = false>(
-    input: InputOf<Types>,
-    config?: ConfigOf<Types> & { readonly streamMode?: Mode; readonly subgraphs?: Nested },
-  ): Promise<GraphStream<StreamChunk<Mode, Nested, StreamPayloads<Types>>>>;
+    input: Given<Input, Update, Answer>,
+    config?: RunConfig<Context, Node> & { readonly streamMode?: Mode; readonly subgraphs?: Nested },
+  ): Promise<GraphStream<StreamChunk<Mode, Nested, StreamPayloads<State, Update, Node, Question>>>>;
   async stream(input: unknown, config?: RunConfig): Promise<GraphStream<unknown>> {
     return openStream(this.order(config), input);
   }
 
   /** Invokes the graph once for each input, with one config for all or one for each, and gives the outputs in order. */
   batch<const Lenient extends boolean = false>(
-    inputs: readonly InputOf<Types>[],
-    config?: ConfigOf<Types> | readonly ConfigOf<Types>[],
+    inputs: readonly Given<Input, Update, Answer>[],
+    config?: RunConfig<Context, Node> | readonly RunConfig<Context, Node>[],
     options?: BatchOptions & { readonly returnExceptions?: Lenient },
-  ): Promise<(OutputOf<Types> | (true extends Lenient ? Error : never))[]>;
+  ): Promise<(Returned<Output, Question> | (true extends Lenient ? Error : never))[]>;
   batch(
     inputs: readonly unknown[],
     config?: RunConfig | readonly RunConfig[],
     options: BatchOptions = {},
   ): Promise<unknown[]> {
-    return runBatch((input, own) => this.invoke(input, own), inputs, config, options);
+    return runBatch(
+      (input, own) =>
+        this.invoke(
+          input as Input,
+          own as RunConfig<Context, Node> & { streamMode?: "values"; subgraphs?: false },
+        ),
+      inputs,
+      config,
+      options,
+    );
   }
 
   /** The same graph, with defaults for the config of its calls. */
-  withConfig(config: ConfigOf<Types>): CompiledStateGraph<Types> {
+  withConfig(config: RunConfig<Context, Node>): this {
     const [program, defaults = {}] = this.compiled;
     checkConfig(config);
-    return new CompiledStateGraph(program, mergeConfigs(defaults, config));
+    return new CompiledStateGraph(program, mergeConfigs(defaults, config)) as this;
   }
 
   /**
@@ -131,21 +135,29 @@ export class CompiledStateGraph<Types extends GraphTypes = GraphTypes> {
    * With `subgraphs`, each task's `state` is the snapshot of the subgraph that it called.
    */
   async getState(
-    config: ConfigOf<Types>,
+    config: RunConfig<Context, Node>,
     options: { readonly subgraphs?: boolean } = {},
-  ): Promise<StateSnapshot<Types["state"]>> {
+  ): Promise<StateSnapshot<State>> {
     checkOptions("getState()", options, { subgraphs: BOOLEAN });
     const [order, saver] = this.threadOrder(config);
-    return readState(order.program, saver, order.config, options.subgraphs === true);
+    return (await readState(
+      order.program,
+      saver,
+      order.config,
+      options.subgraphs === true,
+    )) as StateSnapshot<State>;
   }
 
   /** Reads a thread's checkpoints, on all branches, newest first, or only the one that `checkpoint_id` names. */
   async *getStateHistory(
-    config: ConfigOf<Types>,
+    config: RunConfig<Context, Node>,
     options: HistoryOptions = {},
-  ): AsyncGenerator<StateSnapshot<Types["state"]>, void> {
+  ): AsyncGenerator<StateSnapshot<State>, void> {
     const [order, saver] = this.threadOrder(config);
-    yield* readHistory(order.program, saver, order.config, options);
+    yield* readHistory(order.program, saver, order.config, options) as AsyncGenerator<
+      StateSnapshot<State>,
+      void
+    >;
   }
 
   /**
@@ -153,18 +165,18 @@ export class CompiledStateGraph<Types extends GraphTypes = GraphTypes> {
    * and routers all run. From an earlier checkpoint it makes a fork. Resolves with the new checkpoint's config.
    */
   updateState(
-    config: ConfigOf<Types>,
-    values: Types["update"] | CommandFor<Types["update"]> | null,
-    asNode?: AsNode<Types>,
+    config: RunConfig<Context, Node>,
+    values: Update | CommandFor<Update> | null,
+    asNode?: AsNode<Node>,
   ): Promise<CheckpointConfig> {
     return this.bulkUpdateState(config, [{ updates: [{ values, asNode }] }]);
   }
 
   /** As `updateState`, for several checkpoints of several updates each. They are written together or not at all. */
   async bulkUpdateState(
-    config: ConfigOf<Types>,
+    config: RunConfig<Context, Node>,
     steps: readonly {
-      readonly updates: readonly StateUpdate<Types["update"] | CommandFor<Types["update"]>, AsNode<Types>>[];
+      readonly updates: readonly StateUpdate<Update | CommandFor<Update>, AsNode<Node>>[];
     }[],
   ): Promise<CheckpointConfig> {
     checkOptions(

@@ -4,7 +4,7 @@ import type { AnnotationSpec, StateType, UpdateType } from "../state/annotation.
 import type { StateDefinition } from "../state/channel.ts";
 import type { Command, CommandFor } from "./command.ts";
 
-import type { END } from "./constants.ts";
+import type { END, INTERRUPT } from "./constants.ts";
 import type { Send } from "./send.ts";
 
 /** `Annotation.Root(...)`, a `StateSchema`, or a bare object of annotations. */
@@ -91,7 +91,8 @@ type KeysOf<Result> =
         ? never
         : KeysOf<Part>
       : Result extends object
-        ? string extends keyof Result
+        ? // A subgraph's whole output may be returned, and only the shared keys cross.
+          typeof INTERRUPT extends keyof Result
           ? never
           : keyof Result
         : never;

@@ -240,16 +240,16 @@ export class StateGraph<
   /** Checks the graph for unknown and unreachable nodes, and makes it ready to run. Later changes do not affect it. */
   compile<Name extends string = never>(
     options: CompileOptions<NodeName<Name, Node>, StateOf<Definition>> = {},
-  ): CompiledStateGraph<{
-    state: StateOf<Definition>;
-    update: Update;
-    node: [Node] extends [never] ? string : Node;
-    input: UpdateOf<Input>;
-    output: StateOf<Output>;
-    context: ContextInputOf<Context>;
-    question: Asking extends (question: infer Question) => unknown ? Question : unknown;
-    answer: Asking extends (question: never) => infer Answer ? Answer : unknown;
-  }> {
+  ): CompiledStateGraph<
+    StateOf<Definition>,
+    Update,
+    [Node] extends [never] ? string : Node,
+    UpdateOf<Input>,
+    StateOf<Output>,
+    ContextInputOf<Context>,
+    Asking extends (question: infer Question) => unknown ? Question : unknown,
+    Asking extends (question: never) => infer Answer ? Answer : unknown
+  > {
     return new CompiledStateGraph(compileProgram(this.spec, options as CompileOptions));
   }
 }

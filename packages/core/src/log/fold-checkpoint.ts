@@ -32,7 +32,7 @@ export function foldCheckpoint(state: ThreadState, record: CheckpointRecord): vo
   for (const write of handed ?? []) frame.handed.push(write);
   frame.version = record.version ?? frame.version;
   frame.gates = record.gates ?? frame.gates;
-  frame.haltedAt = record.hold && frame.seq;
+  frame.held = record.hold === 1;
   applyChanges(state, frame, record.set);
   if (frame.id === 0) pool.clear();
   frame.next = linkTargets(pool, frame, record.next);

@@ -100,12 +100,25 @@ export function foldCall(pool: ValuePool, frame: Frame, record: CallRecord): voi
 export function foldHalt(
   pool: ValuePool,
   frame: Frame,
-  { task, haltedAt, error, handling, id, dropped }: HaltRecord,
+  { task, waiting, error, handling, id, dropped }: HaltRecord,
 ): void {
   const progress = progressOf(frame, task);
-  progress.haltedAt = haltedAt;
+  progress.waiting = waiting;
   progress.id = id ?? progress.id;
   if (error || !progress.handling) progress.error = error;
   if (handling) progress.handling = linkBox(pool, handling);
   if (dropped) progress.result = undefined;
+}
+
+/** Ends the waiting of all that is above these questions, or with none, of everything. Tells whether it found one. */
+export function wake(frame: Frame, questions: ReadonlySet<string> | undefined): boolean {
+  const wakeJournal = (journal: Partial<Call>): boolean => {
+    let woken = questions?.has(journal.id ?? "") ?? true;
+    for (const call of journal.calls?.values() ?? []) woken = wakeJournal(call) || woken;
+    if (journal.child) woken = wake(journal.child, questions) || woken;
+    if (woken && journal.waiting) journal.waiting = false;
+    return woken;
+  };
+  if (questions === undefined) frame.held = false;
+  return frame.progress.filter((known) => known && wakeJournal(known)).length > 0;
 }

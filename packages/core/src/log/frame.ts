@@ -12,7 +12,7 @@ import type {
 /** The calls that one task or call has made, by id, in the order in which they last changed. */
 export interface Journal {
   calls?: Map<string, Call> | undefined;
-  haltedAt?: number | undefined;
+  waiting?: boolean | undefined;
 }
 
 /** An entry of a journal as it stands, with its own calls, or the frame of the graph that it is a call of. */
@@ -60,7 +60,7 @@ export function emptyFrame(threadId: string, id: number): Frame {
     version: 1,
     gates: undefined,
     ran: [],
-    haltedAt: undefined,
+    held: false,
     values: new Map(),
     drift: undefined,
     amended: false,

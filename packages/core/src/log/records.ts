@@ -72,8 +72,8 @@ export interface StartRecord extends Versioned {
   recovered?: 1 | undefined;
   /** New input: spending is counted from nothing. */
   fresh?: 1 | undefined;
-  /** Whatever waits, for an answer or at a subgraph's breakpoint, runs again. */
-  wake?: 1 | undefined;
+  /** What stops waiting: all, or what these questions, which the run answers, were holding up. */
+  wake?: "all" | string[] | undefined;
   /** Only the checkpoints at which the run stops are part of the history. */
   exit?: 1 | undefined;
 }
@@ -180,15 +180,14 @@ export interface CallFields {
   together?: boolean | undefined;
   /** The state has been updated since, so only a call with the same arguments is this call. */
   stale?: boolean | undefined;
-  /** The number of the record at which it last stopped to wait. */
-  haltedAt?: number | undefined;
+  /** It has stopped to wait for an answer, or at a subgraph's breakpoint, and need not run until that changes. */
+  waiting?: boolean | undefined;
   /** Only a question has one. */
   request?: [Tree] | undefined;
   /** The caller's own name for the question, and the JSON Schema of its answer. */
   key?: string | undefined;
   schema?: unknown;
-  /** The number of the record that answered it, the time, and who did. */
-  answeredIn?: number | undefined;
+  /** When it was answered, and by whom. */
   at?: number | undefined;
   by?: string | undefined;
   /** The answer came with an update, so it stands even if its question now reads differently. */
@@ -201,8 +200,8 @@ export interface CallRecord extends InFrame, JournalAddress, CallFields {
 }
 
 export interface HaltFields {
-  /** The number of the record at which it last stopped to wait. */
-  haltedAt?: number | undefined;
+  /** It has stopped to wait for an answer, or at a subgraph's breakpoint, and need not run until that changes. */
+  waiting?: boolean | undefined;
   error?: StoredError | undefined;
   /** The error, now that the node's error handler has taken over. */
   handling?: [Tree] | undefined;
@@ -268,8 +267,8 @@ export interface FramePosition {
   gates: Gates | undefined;
   /** The nodes of the last step that ran. */
   ran: readonly string[];
-  /** The number of the record at which it stopped at a breakpoint. */
-  haltedAt: number | undefined;
+  /** It has stopped at a breakpoint, and has not been told to go on. */
+  held: boolean;
 }
 
 /** In a snapshot, a whole frame but for its tasks' progress. */
@@ -288,7 +287,6 @@ export interface SnapshotRecord extends Versioned {
   t: "snapshot";
   run: StoredRun;
   spent: Amounts;
-  wokenAt: number;
   parts: (FrameRecord | ResultsRecord | CallRecord | HaltRecord)[];
 }
 

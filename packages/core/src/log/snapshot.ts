@@ -58,9 +58,9 @@ export function takeSnapshot(state: ThreadState, see?: (tree: Tree) => void): Sn
     const results: Extract<(typeof parts)[number], { t: "results" }>["results"] = [];
     progress.forEach((known, task) => {
       if (known === undefined) return;
-      const { result, haltedAt, error, handling, id } = known;
-      if (haltedAt || error || handling || id)
-        parts.push({ v, t: "halt", in: frame.id, task, haltedAt, error, handling: box(handling), id });
+      const { result, waiting, error, handling, id } = known;
+      if (waiting || error || handling || id)
+        parts.push({ v, t: "halt", in: frame.id, task, waiting, error, handling: box(handling), id });
       addCalls(frame, task, [], known);
       if (result === undefined) return;
       const { goto, commands } = result;
@@ -78,5 +78,5 @@ export function takeSnapshot(state: ThreadState, see?: (tree: Tree) => void): Sn
 
   addFrame(state.frame as Frame);
   for (const kept of unseen) addFrame(kept);
-  return { v, t: "snapshot", run: state.run as StoredRun, spent: state.spent, wokenAt: state.wokenAt, parts };
+  return { v, t: "snapshot", run: state.run as StoredRun, spent: state.spent, parts };
 }

@@ -1,8 +1,8 @@
 import { hash } from "../engine/ids.ts";
 import { foldAmend, foldCheckpoint, foldFrame, foldShortStep } from "./fold-checkpoint.ts";
-import { foldCall, foldHalt, foldResults } from "./fold-progress.ts";
-import { callsOf, type Frame, journalAt } from "./frame.ts";
-import type { Amounts, JournalAddress, LogEntry, RunStatus, StoredRun } from "./records.ts";
+import { foldCall, foldHalt, foldResults, wake } from "./fold-progress.ts";
+import type { Frame } from "./frame.ts";
+import type { Amounts, LogEntry, RunStatus, StoredRun } from "./records.ts";
 import { ValuePool } from "./value-pool.ts";
 
 /** What reading a record costs beyond its characters. */
@@ -20,8 +20,6 @@ export class ThreadState {
   /** The root graph's is number 0. The others are the subgraphs under it, and those that keep their state. */
   readonly frames: Map<number, Frame> = new Map();
   spent: Amounts = NOTHING_SPENT;
-  /** The number of the last record that woke whatever was waiting. */
-  wokenAt = 0;
   /** The number of the last record folded in. */
   head = 0;
   /** What a reader pays, in characters, to get here from the last snapshot. */
@@ -47,14 +45,6 @@ export class ThreadState {
   /** Whether there is a run that nobody stopped on purpose, which is to be finished. */
   get unfinished(): boolean {
     return this.status === "running" || this.status === "drained";
-  }
-
-  /** Whether a task or call has stopped to wait, and nothing has happened since that it could be waiting for. */
-  isWaiting(frame: Frame, address: JournalAddress): boolean {
-    const haltedAt = journalAt(frame, address)?.haltedAt ?? 0;
-    if (haltedAt <= this.wokenAt) return false;
-    for (const { call } of callsOf(frame, address, true)) if ((call.answeredIn ?? 0) > haltedAt) return false;
-    return true;
   }
 
   /** Forgets a subgraph whose caller has moved on. */
@@ -97,7 +87,7 @@ export class ThreadState {
         break;
       case "start":
         this.run = { start: record };
-        if (record.wake) this.wokenAt = seq;
+        if (record.wake && frame) wake(frame, record.wake === "all" ? undefined : new Set(record.wake));
         if (record.fresh) this.spent = NOTHING_SPENT;
         if (!record.recovered) for (const each of frames.values()) each.firstPass = each.pass;
         break;
@@ -119,7 +109,7 @@ export class ThreadState {
         }
         break;
       case "snapshot":
-        ({ run: this.run, spent: this.spent, wokenAt: this.wokenAt } = record);
+        ({ run: this.run, spent: this.spent } = record);
         frames.clear();
         pool.clear();
         for (const part of record.parts) this.apply(part, seq);

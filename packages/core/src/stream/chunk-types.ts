@@ -1,5 +1,5 @@
 import type { TaskEnd, TaskStart, ToolEvent } from "../engine/run-events.ts";
-import type { GraphTypes, WithInterrupts } from "../graph/compiled-state-graph.ts";
+import type { WithInterrupts } from "../graph/compiled-state-graph.ts";
 import type { StateSnapshot } from "../history/state-snapshot.ts";
 import type { Message } from "../state/messages.ts";
 
@@ -10,18 +10,18 @@ export type CheckpointChunk<State> = Pick<
 >;
 
 /** What each stream mode yields. */
-export interface StreamPayloads<Types extends GraphTypes> {
-  values: Types["state"] extends object ? Types["state"] & WithInterrupts<Types["question"]> : Types["state"];
-  updates: { [Name in Types["node"]]?: Types["update"] } & WithInterrupts<Types["question"]> & {
+export interface StreamPayloads<State, Update, Node extends string, Question> {
+  values: State extends object ? State & WithInterrupts<Question> : State;
+  updates: { [Name in Node]?: Update } & WithInterrupts<Question> & {
       __metadata__?: { cached: true };
     };
   messages: [message: Message, metadata: Readonly<Record<string, unknown>>];
   custom: unknown;
   tools: ToolEvent;
   tasks: TaskStart | TaskEnd;
-  checkpoints: CheckpointChunk<Types["state"]>;
+  checkpoints: CheckpointChunk<State>;
   debug: { step: number; timestamp: string } & (
-    | { type: "checkpoint"; payload: CheckpointChunk<Types["state"]> }
+    | { type: "checkpoint"; payload: CheckpointChunk<State> }
     | { type: "task"; payload: TaskStart }
     | { type: "task_result"; payload: TaskEnd }
   );

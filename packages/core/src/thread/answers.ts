@@ -84,7 +84,7 @@ export function recordAnswers(
       id,
       state: "done",
       value: [value],
-      answeredIn: session.nextSeq,
+
       at,
       by,
       loose,

@@ -71,10 +71,6 @@ export class Recorder {
     return this.#id || undefined;
   }
 
-  isWaiting(address: JournalAddress): boolean {
-    return this.session.state.isWaiting(this.frame as Frame, address);
-  }
-
   hasAsked(address: JournalAddress): boolean {
     return [...callsOf(this.frame as Frame, address)].some(({ call }) => call.request);
   }
@@ -236,7 +232,7 @@ export class Recorder {
       t: "halt",
       in: this.#in,
       task: slot,
-      haltedAt: halt === "paused" ? session.nextSeq : undefined,
+      waiting: halt === "paused" || undefined,
       error: cause && toStoredError(cause.error),
       dropped: !saved && this.frame?.progress[slot]?.result ? 1 : undefined,
       handling: handsOver && [encodeError(session.encoder, handsOver.error)],

@@ -109,7 +109,7 @@ export function restoreStep(graph: GraphRun, frame: Frame, replaced = false): vo
     if (id) task.id = id;
     if (handling && (task.node.errorHandler || result)) task.handling = { error: decode(handling[0]) };
     task.routed = isFinished(progress);
-    task.halt = !task.routed && recorder?.isWaiting({ task: task.slot }) ? "paused" : undefined;
+    task.halt = !task.routed && progress.waiting ? "paused" : undefined;
     if (result === undefined) continue;
     task.saved = true;
     task.writes = restoreWrites(plan, result.writes, learn);

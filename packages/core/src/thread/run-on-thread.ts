@@ -121,9 +121,9 @@ async function serve(
     const invocation = fresh ? given : { ...given, brakes: withBrakes(program.plan, base, given.config) };
 
     const run = new Run(invocation, session, recovered?.id);
-    const answering = binding !== undefined && "answers" in binding;
-    const wake =
-      !fresh && !recovered && (!answering || (request.kind === "resume" && request.writes.length > 0));
+    const answered = binding && "answers" in binding ? [...binding.answers.keys()] : undefined;
+    const updates = request.kind === "resume" && request.writes.length > 0;
+    const wake = fresh || recovered ? undefined : answered && !updates ? answered : "all";
     startRun(program, run, session, { after: recovered?.after ?? after, recovered, fresh, wake });
     run.start();
     if (target && request.kind === "continue") {
@@ -135,7 +135,7 @@ async function serve(
     const entering = enterGraph(graph, request, forking ? undefined : status);
     if (entering) await entering;
     // Whatever the durability, a second resume must find the question answered.
-    if (answering) await run.commit("sync");
+    if (answered) await run.commit("sync");
     if (recovered) await session.obeyCancels();
 
     let stop = await runGraph(graph);

@@ -10,7 +10,7 @@ export interface Beginning {
   readonly after: number;
   readonly recovered?: StartRecord | undefined;
   readonly fresh?: boolean;
-  readonly wake?: boolean;
+  readonly wake?: StartRecord["wake"];
 }
 
 function namesIn(values: unknown): string[] | undefined {
@@ -42,7 +42,7 @@ export function startRun(
     configurable: recovered ? recovered.configurable : namesIn(config.configurable),
     recovered: flag(recovered),
     fresh: flag(fresh),
-    wake: flag(wake),
+    wake,
     exit: flag(config.durability === "exit"),
   });
 }
