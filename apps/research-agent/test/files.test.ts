@@ -30,7 +30,7 @@ test.concurrent("what cannot be searched is named, with the cause", async ({ exp
   symlinkSync(".", box.path("in/loop"));
   const { code, stdout } = await box.run("start", "wax", "in", "wax");
   expect(code).toBe(3);
-  expect(stdout).toMatch(/huge.txt: over 2 MB.*latin.txt: not UTF-8.*loop: symbolic.*wide.txt: not UTF-8/s);
+  expect(stdout).toMatch(/huge.txt: over 2 MB.*latin.txt: not UTF-8.*loop: symbolic.*wide.txt: it has NUL/s);
 });
 
 test.concurrent("text stays text, and a report is no source", async ({ expect, onTestFinished }) => {

@@ -16,7 +16,7 @@ test.concurrent("a kill just after the notice leaves one notice", async ({ expec
   const box = new Sandbox({ onTestFinished });
   expect((await box.runWithFaults({ KILL_AFTER_WRITE: "notices" }, ...START)).code).toBe("SIGKILL");
   const continued = await box.run("continue", "feed");
-  expect(continued.stdout).toContain("draft 1 waits");
+  expect(continued.stdout).toContain("draft 2 waits");
   expect(continued.stderr).not.toContain("searched");
   expect(box.notices()).toHaveLength(1);
 });

@@ -8,7 +8,7 @@ test.concurrent("an approved report cites files and lines, after one notice", as
   const box = new Sandbox({ onTestFinished });
   const started = await box.run("start", "feed", SAMPLES, QUESTION);
   expect(started.stderr).toMatch(/^Looking for "feed", "bees" and "winter" in 4 files/);
-  expect(started.stdout).toContain("feed: draft 1 waits for a decision.");
+  expect(started.stdout).toContain("feed: draft 2 waits for a decision.");
   expect((await box.run("approve", "feed")).code).toBe(0);
   expect(box.read("feed.md")).toMatch(/feeding\.md:12-13 \(Feeding > Winter\)\n\n```text\nDo not feed syrup/);
   expect(box.read("feed.md")).toContain("Extractive");
@@ -32,7 +32,7 @@ test.concurrent("the answer follows the question, and admits what is lacking", a
 });
 
 test.concurrent("the reviewer sends a poor draft back", async ({ expect, onTestFinished }) => {
-  const same = "Wax melts in the sun.\n\n".repeat(3);
+  const same = "Wax melts in the sun.\n\nWax melts in the sun!\n\n- wax melts in the sun\n";
   const box = new Sandbox(
     { onTestFinished },
     { "in/a.txt": same, "in/b.txt": "Old wax melts in the sun too, if it is left out on a warm day." },
@@ -49,15 +49,15 @@ test.concurrent("the reviewer sends a poor draft back", async ({ expect, onTestF
 test.concurrent("a rewind loses no draft, even after a rejection", async ({ expect, onTestFinished }) => {
   const box = new Sandbox({ onTestFinished });
   await box.run("start", "feed", SAMPLES, QUESTION);
-  await box.run("edit", "feed", "--drop", "2,3", "--summary", "Fondant.");
+  await box.run("edit", "feed", "--drop", "2,3,4", "--summary", "Fondant.");
   expect((await box.run("reject", "feed", "--reason", "short")).stdout).toContain("rejected (short)");
   await box.run("rewind", "feed", "1");
   await box.run("edit", "feed", "--drop", "1");
-  await box.run("rewind", "feed", "2");
+  await box.run("rewind", "feed", "3");
   expect((await box.run("drafts", "feed")).stdout).toContain(
-    "  1  3 quotes  first draft\n* 2  1 quote   edited from 1\n  3  2 quotes  edited from 1\n",
+    "\n* 3  1 quote   edited from 2\n  4  2 quotes  edited from 1\n",
   );
-  await box.run("approve", "feed", "--draft", "2");
+  await box.run("approve", "feed", "--draft", "3");
   expect(box.read("feed.md")).toContain("**Summary:** Fondant.");
   expect(box.read("feed.md")).not.toContain("## 2.");
 });
@@ -69,9 +69,9 @@ test.concurrent("a refused command leaves the draft waiting, and files alone", a
   const box = new Sandbox({ onTestFinished }, { "feed.md": "mine" });
   await box.run("start", "feed", SAMPLES, QUESTION);
   const refusals: [string[], number, string][] = [
-    [["edit", "feed", "--drop", "9"], 1, "draft 1 has only 3 quotes"],
+    [["edit", "feed", "--drop", "9"], 1, "draft 2 has only 4 quotes"],
     [["approve", "feed"], 1, "file already exists"],
-    [["approve", "feed", "--draft", "2"], 1, "[NOT_WAITING]"],
+    [["approve", "feed", "--draft", "1"], 1, "[NOT_WAITING]"],
     [["start", "feed", SAMPLES, "swarms"], 1, "[NAME_TAKEN]"],
     [["start", "other", "absent", "swarms"], 1, "no such file or directory"],
     [["start", "other", SAMPLES, "what is it?"], 2, "no word to search for"],

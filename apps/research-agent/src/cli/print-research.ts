@@ -17,7 +17,8 @@ export function printDraft(values: ResearchValues): void {
   for (const [index, quote] of quotes.entries()) {
     printLine();
     printLine(labelOf(quote, index));
-    for (const line of quote.text.split("\n")) printLine(`   > ${line}`);
+    // A table's padding only makes a row wrap once it is out of its table.
+    for (const line of quote.text.split("\n")) printLine(`   > ${line.replace(/(?<! ) +\|/g, " |")}`);
   }
   printLine();
   printLine(method);

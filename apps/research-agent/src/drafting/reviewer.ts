@@ -27,7 +27,10 @@ export function objectionsTo(
     const earlier = quotes.slice(0, index).findIndex((other) => isRepeat(quote, other));
     if (earlier >= 0) objections.push({ kind: "repeats", quote: index + 1, earlier: earlier + 1 });
   }
-  const second = passages.find((passage) =>
+  const asGood = passages.filter(
+    (passage) => coverage([passage]).length === coverage(passages.slice(0, 1)).length,
+  );
+  const second = asGood.find((passage) =>
     quotes.every((quote) => quote.file !== passage.file && !isRepeat(quote, passage)),
   );
   if (second && new Set(quotes.map(({ file }) => file)).size === 1) {

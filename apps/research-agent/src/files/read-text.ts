@@ -11,7 +11,7 @@ const LASTING = new Set(["EACCES", "EISDIR", "ENOENT", "ENOTDIR", "EPERM"]);
 export async function readText(path: string): Promise<{ text: string } | { reason: string }> {
   try {
     const text = new TextDecoder("utf-8", { fatal: true }).decode(await readFile(path));
-    return text.includes("\0") ? { reason: NOT_TEXT } : { text };
+    return text.includes("\0") ? { reason: `it has NUL bytes, so it is ${NOT_TEXT}` } : { text };
   } catch (cause) {
     const code = codeOf(cause) ?? "";
     if (code === "ERR_ENCODING_INVALID_ENCODED_DATA") return { reason: NOT_TEXT };

@@ -53,5 +53,5 @@ export const writeReport: ResearchNode = async (state) => {
     const reportProblem = `Cannot write ${path}: ${reasonOf(error)}.`;
     return new Command({ update: { reportProblem }, goto: "askPerson" });
   }
-  return new Command({ update: { outcome: { status: "written" as const, path } }, goto: END });
+  return new Command({ update: { outcome: { status: "written", path } }, goto: END });
 };

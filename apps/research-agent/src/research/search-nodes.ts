@@ -46,7 +46,7 @@ export const assess: ResearchNode = ({ batches, keywords, needed }, { writer }) 
   if (length < ENOUGH_PASSAGES && needed > fewestNeeded(keywords))
     return new Command({ update, goto: "widen" });
   if (length > 0) return new Command({ update, goto: "draft" });
-  return new Command({ update: { ...update, outcome: { status: "nothing found" as const } }, goto: END });
+  return new Command({ update: { ...update, outcome: { status: "nothing found" } }, goto: END });
 };
 
 export const widen: ResearchNode = ({ needed }, { writer }) => {

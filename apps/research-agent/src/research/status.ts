@@ -1,7 +1,7 @@
 import type { Research } from "./state.ts";
 
-export function describeStatus({ status, values: { outcome, draft }, error }: Research): string {
-  if (status === "paused" && draft) return `draft ${draft.number} waits for a decision`;
+export function describeStatus({ status, interrupts, values: { outcome, draft }, error }: Research): string {
+  if (interrupts.length > 0 && draft) return `draft ${draft.number} waits for a decision`;
   if (status === "running") return 'running, or its process died and it needs "continue"';
   switch (outcome?.status) {
     case "written":
@@ -11,6 +11,6 @@ export function describeStatus({ status, values: { outcome, draft }, error }: Re
     case "nothing found":
       return "nothing was found";
     case undefined:
-      return `stopped, and needs "continue"${error ? ` (${error.message})` : ""}`;
+      return `stopped${error?.code ? ` by ${error.code}` : ""}, and needs "continue"`;
   }
 }

@@ -5,6 +5,8 @@ import { keywordsIn } from "../search/words.ts";
 import { count, quoteAll } from "../wording.ts";
 import { draftOf, type ResearchValues } from "./state.ts";
 
+const PARTIAL = "No quote has all the keywords, so these may not answer the question.";
+
 /** The current draft, with what a reader needs in order to judge it. */
 export function toReport(state: ResearchValues): Report {
   const { request, keywords, findings } = state;
@@ -12,12 +14,11 @@ export function toReport(state: ResearchValues): Report {
   const isPartial = quotes.every(
     (quote) => keywordsIn(withHeading(quote), keywords).length < keywords.length,
   );
-  const partial = isPartial ? ["No quote has all the keywords, so these may not answer the question."] : [];
   const searched = `Searched ${count(findings.filesRead, "file")} in ${request.folder} for ${quoteAll(keywords)}.`;
   return {
     question: request.question,
     summary,
-    cautions: [...describeUnseen(state), ...partial],
+    cautions: isPartial ? [[...describeUnseen(state), PARTIAL].join(" ")] : [],
     quotes,
     method: `${method}${edited ? " A person then edited the draft." : ""} ${searched}`,
     skipped: skippedOf(state),

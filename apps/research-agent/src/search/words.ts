@@ -21,12 +21,14 @@ export function stemOf(word: string): string {
   return stemmer(word.toLowerCase());
 }
 
-/** The stems of a text's words. A name such as `retryPolicy` counts both whole and in parts. */
+/** A name such as `retryPolicy` counts both whole and in parts. */
+function stemsOfWord(word: string): string[] {
+  const parts = word.split(/(?<=\p{Ll})(?=\p{Lu})/u);
+  return (parts.length > 1 ? [word, ...parts] : parts).map(stemOf);
+}
+
 export function stemsOf(text: string): string[] {
-  return wordsOf(text).flatMap((word) => {
-    const parts = word.split(/(?<=\p{Ll})(?=\p{Lu})/u);
-    return (parts.length > 1 ? [word, ...parts] : parts).map(stemOf);
-  });
+  return wordsOf(text).flatMap(stemsOfWord);
 }
 
 /** The words of a question that are worth searching for, one for each stem. */
@@ -37,6 +39,6 @@ export function keywordsOf(question: string): string[] {
 
 /** Those of the keywords that a text has, in any of their forms. */
 export function keywordsIn(text: string, keywords: readonly string[]): string[] {
-  const stems = new Set(stemsOf(text));
+  const stems = new Set([...new Set(wordsOf(text))].flatMap(stemsOfWord));
   return keywords.filter((keyword) => stems.has(stemOf(keyword)));
 }
