@@ -1,3 +1,4 @@
+import type { Streamed } from "../engine/announcer.ts";
 import type { Attempt } from "../engine/attempt.ts";
 import { enterGraph } from "../engine/enter-graph.ts";
 import { GraphRun, type Place } from "../engine/graph-run.ts";
@@ -7,12 +8,12 @@ import type { Program } from "../engine/program.ts";
 import { type Request, readRequest } from "../engine/request.ts";
 import type { Invocation } from "../engine/run.ts";
 import { runGraph } from "../engine/run-graph.ts";
-
 import { namespaceOf } from "../engine/runtime.ts";
 import { pauseAtBreakpoint } from "../engine/stop.ts";
 import { GraphError } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
 import { type Call, callsIn, callsOf, type Frame, journalAt } from "../log/frame.ts";
+import { decode } from "../values/decode.ts";
 import { handBack } from "./hand-back.ts";
 
 /**
@@ -57,11 +58,13 @@ async function runChild(
   const { graph: parent, task } = job;
   const caller = job.caller as Attempt;
   const { run } = parent;
-  const own = (journalAt(caller.recorder?.frame, { task: task.slot, path: job.path }) as Call | undefined)
-    ?.child;
+  const call = journalAt(caller.recorder?.frame, { task: task.slot, path: job.path }) as Call | undefined;
+  const own = call?.child;
   const request: Request = own ? { kind: "continue" } : await readRequest(program, input, parent);
   const place = placeOf(program, job, own, asNode);
   const graph = new GraphRun(program, run, invocation, place);
+  const streamed = call?.streamed && (decode(call.streamed[0]) as Streamed);
+  for (const [event, namespace] of streamed ?? []) invocation.observer?.notify(event, namespace);
   graph.seed = idOf(job);
   invocation.stopper.follow(job.stopper);
   if (place.under) job.enrol?.();
@@ -73,6 +76,15 @@ async function runChild(
   if (stop.status === "paused" || (stop.status === "drained" && !invocation.stopper.stopped))
     throw new Halted(stop.status);
   if (stop.failure) throw stop.failure.error;
+  // The code may build its result from them, so it must get them again when it replays this call.
+  const updates = graph.announcer?.ownUpdates;
+  if (updates?.length && graph.recorder && !streamed) {
+    caller.record({
+      id: job.path.at(-1) as string,
+      state: "open",
+      streamed: graph.recorder.encodeResult(updates, task.name),
+    });
+  }
   if (graph.exits && !asNode) {
     caller.commands = [...(caller.commands ?? []), ...graph.exits];
     throw new Halted("drained");

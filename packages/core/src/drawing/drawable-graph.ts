@@ -25,40 +25,50 @@ export interface DrawOptions {
 
 /** A graph's nodes and edges. */
 export class DrawableGraph {
-  readonly nodes: Record<string, DrawnNode> = Object.create(null);
+  /** By id. */
+  readonly nodes: Readonly<Record<string, DrawnNode>>;
+  readonly #nodes: DrawnNode[] = [];
   readonly edges: DrawnEdge[] = [];
 
   constructor(plan: Plan, { xray = false }: DrawOptions) {
     this.#add(plan, "", xray === true ? Infinity : Number(xray), []);
+    this.nodes = Object.fromEntries(this.#nodes.map((node) => [node.id, node]));
   }
 
   toJSON(): { nodes: DrawnNode[]; edges: DrawnEdge[] } {
-    return { nodes: Object.values(this.nodes), edges: this.edges };
+    return { nodes: this.#nodes, edges: this.edges };
   }
 
   /** A Mermaid flowchart, in which every name is shown as the text that it is. */
   drawMermaid(): string {
-    return toMermaid(Object.values(this.nodes), this.edges);
+    return toMermaid(this.#nodes, this.edges);
   }
 
   #add(plan: Plan, prefix: string, depth: number, above: readonly Plan[]): void {
     const within = [...above, plan];
-    const innerOf = (node: PlanNode): Plan | undefined => {
-      const inner = depth > 0 ? (node.subgraph ?? node.subgraphs[0])?.plan : undefined;
-      return inner && !within.includes(inner) ? inner : undefined;
+    // A node that calls several graphs is drawn as those, one after another.
+    const partsOf = (node: PlanNode): [id: string, inner: Plan][] =>
+      (depth > 0 ? (node.subgraph ? [node.subgraph] : node.subgraphs) : [])
+        .filter((inner) => !within.includes(inner.plan))
+        .map((inner, nth) => [`${prefix}${node.name}${nth > 0 ? `|${nth}` : ""}:`, inner.plan]);
+    const idOf = (node: PlanNode, end: string): string => {
+      const part = partsOf(node).at(end === START ? 0 : -1);
+      return part ? part[0] + end : prefix + node.name;
     };
-    const idOf = (node: PlanNode, end: string): string =>
-      prefix + node.name + (innerOf(node) ? `:${end}` : "");
     for (const node of [plan.start, ...plan.nodes.values(), plan.end]) {
-      const inner = innerOf(node);
+      const parts = partsOf(node);
+      parts.forEach(([id, inner], nth) => {
+        this.#add(inner, id, depth - 1, within);
+        if (nth > 0)
+          this.edges.push({ source: parts[nth - 1]?.[0] + END, target: id + START, conditional: false });
+      });
       const id = prefix + node.name;
-      if (inner) this.#add(inner, `${id}:`, depth - 1, within);
-      else
-        this.nodes[id] = {
+      if (parts.length === 0)
+        this.#nodes.push({
           id,
           name: node.name,
           metadata: { ...node.metadata, ...(node.defer && { defer: true }) },
-        };
+        });
       const drawn = new Set<string>();
       const ways = node === plan.end ? [] : waysFrom(plan, node);
       if (ways.length === 0 && node !== plan.end) ways.push({ to: plan.end, conditional: false });

@@ -16,9 +16,13 @@ import { toUpdate } from "./to-update.ts";
 /** Those that tell of no committed work, and so go out at once. */
 const LIVE: readonly EventType[] = ["task", "custom", "tool"];
 
+export type Streamed = [event: RunEvent, namespace: string[]][];
+
 /** Builds one graph's events, for its own observer and for those of the graphs above it. There is none if nobody listens. */
 export class Announcer {
-  readonly audience: readonly (readonly [RunObserver, depth: number])[];
+  /** For a subgraph's own observer, the third is the updates that it has been sent, as far as they can be stored. */
+  readonly audience: readonly (readonly [RunObserver, depth: number, Streamed?])[];
+  readonly ownUpdates: Streamed | undefined;
   readonly #graph: GraphRun;
   readonly #namespace: string[];
   /** The events that a task's result will cause, taken as it returned and kept until it is recorded. */
@@ -27,9 +31,11 @@ export class Announcer {
   constructor(graph: GraphRun, above: Announcer | undefined, observer: RunObserver | undefined) {
     this.#graph = graph;
     this.#namespace = graph.ns === "" ? [] : graph.ns.split("|");
+    this.ownUpdates =
+      observer && graph.parent && !graph.plan.keys.some((key) => key.untracked) ? [] : undefined;
     this.audience = [
       ...(above?.audience ?? []),
-      ...(observer ? [[observer, this.#namespace.length] as const] : []),
+      ...(observer ? [[observer, this.#namespace.length, this.ownUpdates] as const] : []),
     ];
   }
 
@@ -39,8 +45,9 @@ export class Announcer {
 
   emit(event: RunEvent): void {
     const { run, parent } = this.#graph;
-    for (const [observer, depth] of this.audience) {
+    for (const [observer, depth, updates] of this.audience) {
       if (!this.#hears(observer, depth, event.type)) continue;
+      if (event.type === "update") updates?.push(copyValue([event, this.#namespace.slice(depth)]));
       const deliver = (): void => observer.notify(event, this.#namespace.slice(depth));
       if (LIVE.includes(event.type) || (event.type === "message" && !event.whole)) deliver();
       else run.hold(deliver, event.type === "interrupt" && parent !== undefined && depth === 0);
@@ -99,7 +106,7 @@ export class Announcer {
       () => toUpdate(graph.program, task.node, writes),
       cached,
     );
-    for (const write of this.wants("message") ? writes : []) {
+    for (const write of this.wants("message") && !task.saved ? writes : []) {
       if (write.key.reducer !== addMessages) continue;
       const current = graph.values[write.key.index];
       const known = new Set(Array.isArray(current) ? current.map((message: Message) => message.id) : []);

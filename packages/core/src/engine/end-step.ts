@@ -10,7 +10,7 @@ import { type Task, toTasks } from "./task.ts";
  */
 export function endStep(graph: GraphRun, last: boolean, replaced?: readonly Task[]): boolean {
   const { run, plan, tasks, announcer } = graph;
-  const entering = graph.entering && !replaced;
+  const { entering } = graph;
   const pass = entering ? graph.pass : graph.pass + 1;
   const exits =
     graph.parent && tasks.some((task) => task.exits) ? tasks.flatMap((task) => task.exits ?? []) : undefined;

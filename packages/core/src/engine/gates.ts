@@ -40,14 +40,8 @@ export function planNext(
   return [[...[...nodes].sort(inWriteOrder), ...sends], after === OPEN ? gates : after];
 }
 
-/** Adds to `nodes` those whose joins are full or whose wait is over, and takes out those that must wait. */
-function passGates(
-  plan: Plan,
-  tasks: readonly Task[],
-  nodes: Set<PlanNode>,
-  sends: readonly Dispatch[],
-  gates: Gates,
-): Gates {
+/** The gates, with these tasks' arrivals at their joins. */
+export function feedJoins(plan: Plan, tasks: readonly Task[], gates: Gates = OPEN): Gates {
   const seen = new Map(
     Object.entries(gates.joins)
       .filter(([id]) => plan.joins.has(id))
@@ -60,9 +54,26 @@ function passGates(
       fed.add(id);
     }
   }
+  return {
+    ...gates,
+    joins: Object.fromEntries([...seen].map(([id, names]) => [id, [...names]])),
+    fed: [...fed],
+  };
+}
+
+/** Adds to `nodes` those whose joins are full or whose wait is over, and takes out those that must wait. */
+function passGates(
+  plan: Plan,
+  tasks: readonly Task[],
+  nodes: Set<PlanNode>,
+  sends: readonly Dispatch[],
+  gates: Gates,
+): Gates {
+  const { joins, fed } = feedJoins(plan, tasks, gates);
+  const seen = new Map(Object.entries(joins));
   const full = [...seen].flatMap(([id, names]) => {
     const join = plan.joins.get(id);
-    return join?.sources.length === names.size ? join : [];
+    return join?.sources.length === names.length ? join : [];
   });
   for (const { target } of full) nodes.add(target);
   const ended = gates.ended || (plan.joins.size > 0 && nodes.has(plan.end));
@@ -85,9 +96,9 @@ function passGates(
   for (const { id, target } of full) if (nodes.has(target)) seen.delete(id);
 
   const after: Gates = {
-    joins: Object.fromEntries([...seen].map(([id, names]) => [id, [...names]])),
+    joins: Object.fromEntries(seen),
     deferred: [...held].map((node) => node.name),
-    fed: [...fed].filter((id) => seen.has(id)),
+    fed: fed.filter((id) => seen.has(id)),
     ended,
   };
   return JSON.stringify(after) === JSON.stringify(gates) ? gates : after;

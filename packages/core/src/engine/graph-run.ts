@@ -85,7 +85,7 @@ export class GraphRun implements Lineage {
 
   /** Whether the step only takes the input in. It does not count as a step. */
   get entering(): boolean {
-    return this.tasks.length === 1 && this.tasks[0]?.node === this.plan.start;
+    return this.tasks.length === 1 && this.tasks[0]?.node === this.plan.start && this.tasks[0].slot === 0;
   }
 
   /** Runs the reducers of the step, once. */

@@ -1,8 +1,9 @@
 import { InvalidUpdateError } from "../errors/graph-error.ts";
 import { describe, quote, suggest } from "../errors/wording.ts";
 import { START } from "../graph/constants.ts";
-import type { WritableKeys } from "../graph/plan.ts";
+import type { PlanKey, WritableKeys } from "../graph/plan.ts";
 import { Relayed } from "../graph/relayed.ts";
+import type { ChannelRules } from "../state/channel.ts";
 import { asOverwrite } from "../state/overwrite.ts";
 import { parse } from "../state/standard-schema.ts";
 import { copyValue } from "../values/copy-value.ts";
@@ -13,8 +14,8 @@ export interface ReaderOptions {
   readonly copies?: boolean;
   /** Whether a key that cannot be written is left out, and not refused. */
   readonly ignores?: ((key: string) => boolean) | undefined;
-  /** Whether a value has been parsed by this very schema before. */
-  readonly isParsed?: ((key: string, value: unknown, schema: unknown) => boolean) | undefined;
+  /** Wraps a value that comes straight from a parent graph's state. */
+  readonly relay?: ((key: PlanKey, rules: ChannelRules, value: unknown) => Relayed | undefined) | undefined;
 }
 
 function checkObject(update: unknown, writer: string): asserts update is Record<string, unknown> {
@@ -73,7 +74,7 @@ export class UpdateReader {
   #add(name: string, given: unknown): void {
     const found = this.#keys.get(name);
     const node = nodeOf(this.#writer);
-    const { copies, ignores, isParsed } = this.#options;
+    const { copies, ignores, relay } = this.#options;
     if (found === undefined) {
       if (ignores?.(name)) return;
       throw new InvalidUpdateError(
@@ -84,7 +85,7 @@ export class UpdateReader {
       );
     }
     const [key, rules] = found;
-    const relayed = given instanceof Relayed ? given : undefined;
+    const relayed = given instanceof Relayed ? given : relay?.(key, rules, given);
     const wrapped =
       relayed ?? (typeof given === "object" ? asOverwrite(given, key.reducer !== undefined) : undefined);
     const value = wrapped ? wrapped.value : given;
@@ -97,7 +98,7 @@ export class UpdateReader {
     };
     this.writes.push(write);
     const schema = overwrite ? rules.valueSchema : rules.updateSchema;
-    if (schema === undefined || relayed?.checked || isParsed?.(name, value, schema)) return;
+    if (schema === undefined || relayed?.checked) return;
 
     const parsed = parse(schema, write.value, name, (issues, cause) => {
       const message = `${subjectOf(this.#writer)} has a value that fails its schema. ${issues}`;

@@ -2,6 +2,7 @@ import { EmptyInputError, GraphError, InvalidUpdateError } from "../errors/graph
 import { Command } from "../graph/command.ts";
 import { START } from "../graph/constants.ts";
 import type { Plan } from "../graph/plan.ts";
+import { Relayed } from "../graph/relayed.ts";
 import { isStandardSchema, parse } from "../state/standard-schema.ts";
 import { copyValue } from "../values/copy-value.ts";
 import { isPlainObject } from "../values/value-kinds.ts";
@@ -39,11 +40,13 @@ export function readRequest(
   const update = new UpdateReader(command ? plan.writable : plan.input, START, {
     copies: true,
     ignores: parent && (() => true),
-    isParsed:
+    relay:
       parent &&
-      ((name, value, schema) => {
-        const [key] = parent.plan.writable.get(name) ?? [];
-        return key !== undefined && key.valueSchema === schema && parent.values[key.index] === value;
+      ((key, { valueSchema, updateSchema }, value) => {
+        const [above] = parent.plan.writable.get(key.name) ?? [];
+        if (above === undefined || parent.values[above.index] !== value) return undefined;
+        // It is a whole value, which a reducer whose updates have a type of their own cannot take.
+        return new Relayed(value, updateSchema !== valueSchema, above.valueSchema === valueSchema, undefined);
       }),
   });
   const { writes } = update;

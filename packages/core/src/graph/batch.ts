@@ -16,6 +16,7 @@ export async function runBatch(
   inputs: readonly unknown[],
   config: RunConfig | readonly RunConfig[] | undefined,
   options: BatchOptions,
+  defaults: RunConfig | undefined,
 ): Promise<unknown[]> {
   checkOptions("batch()", options, RULES);
   if (!Array.isArray(inputs) || (Array.isArray(config) && config.length !== inputs.length)) {
@@ -37,7 +38,10 @@ export async function runBatch(
       );
     }
   };
-  const workers = Math.min(inputs.length, options.maxConcurrency ?? configAt(0)?.maxConcurrency ?? Infinity);
+  const workers = Math.min(
+    inputs.length,
+    options.maxConcurrency ?? configAt(0)?.maxConcurrency ?? defaults?.maxConcurrency ?? Infinity,
+  );
   await Promise.all(Array.from({ length: workers }, work));
   if (errors.length > 0) throw errors[0];
   return outputs;

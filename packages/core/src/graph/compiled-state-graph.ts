@@ -120,6 +120,7 @@ export class CompiledStateGraph<
       inputs,
       config,
       options,
+      this.compiled[1],
     );
   }
 

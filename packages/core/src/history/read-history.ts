@@ -2,9 +2,9 @@ import type { Saver } from "@perdure/checkpoint";
 import type { Program } from "../engine/program.ts";
 import { type RunConfig, threadIdOf } from "../engine/run-config.ts";
 import { COUNT, checkOptions, type OptionRules, RECORD } from "../errors/check-options.ts";
-import { GraphError } from "../errors/graph-error.ts";
+
 import { findFrame, findFrames } from "../log/find-frames.ts";
-import { seqOf } from "../log/frame.ts";
+
 import { LogReader, LogRewritten, readSteadily } from "../log/log-reader.ts";
 import { Encoder } from "../values/encoder.ts";
 import { sameValue } from "../values/same-value.ts";
@@ -63,9 +63,15 @@ export async function* readHistory(
   const wanted = Object.entries(options.filter ?? {}).map(
     ([key, value]) => [key, new Encoder().encodeWhole(value, "The filter", key, undefined)] as const,
   );
-  let before = options.before ? seqOf(String(options.before.configurable?.checkpoint_id)) : Infinity;
-  if (Number.isNaN(before))
-    throw new GraphError("UNKNOWN_CHECKPOINT", "before names no checkpoint. Pass a snapshot's config.");
+  const bound = options.before && String(options.before.configurable?.checkpoint_id);
+  let before =
+    bound === undefined
+      ? Infinity
+      : (
+          await readSteadily(async () =>
+            findFrame(await LogReader.open(saver, threadId, 0), threadId, "", bound),
+          )
+        ).frame.seq;
   let left = options.limit ?? Infinity;
   for (;;) {
     try {

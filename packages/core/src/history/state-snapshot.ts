@@ -19,7 +19,8 @@ import { restoreValues, restoreWrites, type StoredTask, storedTasks } from "../t
 import { decode } from "../values/decode.ts";
 import { programFor, storedProgram } from "./stored-program.ts";
 
-/** How a thread stands. A run whose process has died stays `"running"` until someone continues it. */
+/** How a thread stands. A run whose process has died stays `"running"` until someone continues it.
+ * It is `"paused"` at a question, at a breakpoint, and after an `updateState` that leaves nodes to run. */
 export type ThreadStatus = "new" | RunStatus;
 
 /** Names a checkpoint, or with no id, a graph's latest. Pass it to `getState`, `updateState` or `invoke`. */
@@ -140,6 +141,8 @@ export function toSnapshot(given: Program, frame: Frame, view: View): StateSnaps
     view.midStep ? ordered.filter((task) => isFinished(task.progress)) : [],
   );
   const { plan, face } = program;
+  // If all have finished and their writes cannot be applied, the step as a whole is still to come.
+  const midStep = view.midStep && ordered.some((task) => !isFinished(task.progress));
   if (current) fillDefaults(plan, values);
   const state = toObject(
     plan.keys.filter((key) => !key.untracked),
@@ -148,7 +151,9 @@ export function toSnapshot(given: Program, frame: Frame, view: View): StateSnaps
   const end = frame.id === 0 ? current?.run?.end : undefined;
   return {
     values: (face ? face.state(state, frame.next.length > 0) : state) as StateObject,
-    next: listed.filter((task) => !folded || !isFinished(task.progress)).map((task) => task.name),
+    next: listed
+      .filter((task) => !(folded || midStep) || !isFinished(task.progress))
+      .map((task) => task.name),
     tasks: listed.map((task) => toTaskSnapshot(program, frame, task, view)),
     interrupts: ordered.flatMap(({ slot }) => openQuestions(frame, slot).map(toInterrupt)),
     status: frame.id > 0 && frame.next.length === 0 ? "done" : (current?.status ?? frame.status),

@@ -11,6 +11,7 @@ import type {
   ShortStep,
   StoredWrite,
 } from "./records.ts";
+import { ON_INPUT } from "./records.ts";
 import { FIRST_WRITE, WRITE_LENGTH } from "./short-step.ts";
 import type { ThreadState } from "./thread-state.ts";
 
@@ -25,6 +26,7 @@ export function foldCheckpoint(state: ThreadState, record: CheckpointRecord): vo
   }
   const handed = record.handed && linkWrites(pool, frame, record.handed);
   if (source === "loop") frame.ran = [...new Set(frame.next.map(nameOf))];
+  const input = frame.progress[0]?.result?.writes;
   endStep(state, frame, { source, at, step, superseded }, record.pass, record.carry);
 
   const parent = under && attach(state, frame, under);
@@ -33,6 +35,11 @@ export function foldCheckpoint(state: ThreadState, record: CheckpointRecord): vo
   frame.version = record.version ?? frame.version;
   frame.gates = record.gates ?? frame.gates;
   frame.held = record.hold === 1;
+  for (const [key, , kind] of record.set) {
+    if (kind !== ON_INPUT) continue;
+    pool.seal();
+    frame.values.set(key, input?.findLast(([written]) => written === key)?.[1] as Tree);
+  }
   applyChanges(state, frame, record.set);
   if (frame.id === 0) pool.clear();
   frame.next = linkTargets(pool, frame, record.next);

@@ -91,6 +91,7 @@ export function foldCall(pool: ValuePool, frame: Frame, record: CallRecord): voi
     ? { ...known, ...Object.fromEntries(Object.entries(call).filter(([, field]) => field !== undefined)) }
     : call;
   if (record.request) merged.request = linkBox(pool, record.request, frame);
+  if (record.streamed) merged.streamed = linkBox(pool, record.streamed);
   if (record.value || call.state === "open") merged.value = linkBox(pool, record.value);
   // A question keeps its place. A call goes last, so that results can be replayed in the order in which they came.
   if (known && !known.request) journal.calls.delete(call.id);

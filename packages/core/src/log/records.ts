@@ -15,6 +15,8 @@ export type StoredTarget = string | [node: string, args: Tree, timeout?: unknown
 
 export const OVERWRITE = 1;
 export const REDUCED = 2;
+/** A change that is a patch on what the input wrote to its key, and not on what the key held. */
+export const ON_INPUT = 3;
 
 /**
  * A key and its value, as a patch on what the key holds at the checkpoint. Then `OVERWRITE`, or `REDUCED` if
@@ -174,6 +176,8 @@ export interface CallFields {
   state: "open" | "done" | "failed" | "retired";
   /** The answer, the result or the error. */
   value?: [Tree] | undefined;
+  /** The updates that a graph streamed to the code that called it. */
+  streamed?: [Tree] | undefined;
   /** A fingerprint of the arguments. */
   print?: string | undefined;
   /** It was under way together with another call of its name. */

@@ -36,6 +36,7 @@ export function takeSnapshot(state: ThreadState, see?: (tree: Tree) => void): Sn
         ...call,
         request: box(call.request),
         value: box(call.value),
+        streamed: box(call.streamed),
       });
       if (calls) addCalls(frame, task, [...path, call.id], { calls });
       if (child) addFrame(child, { in: frame.id, task, path: [...path, call.id], ns: child.ns });

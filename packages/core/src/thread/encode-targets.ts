@@ -5,7 +5,7 @@ import { isDispatch, type Target, type Write } from "../engine/task.ts";
 import { quote } from "../errors/wording.ts";
 import type { AnyCommand } from "../graph/command.ts";
 import type { Plan } from "../graph/plan.ts";
-import { OVERWRITE, type StoredTarget, type StoredWrite } from "../log/records.ts";
+import { ON_INPUT, OVERWRITE, type StoredTarget, type StoredWrite } from "../log/records.ts";
 import { diff, isComparable } from "../values/diff.ts";
 import { Refusal } from "../values/encoder.ts";
 import { applyPatch, isEdit } from "../values/patch.ts";
@@ -28,7 +28,15 @@ export function encoderAfter(
   set: StoredWrite[],
 ): StateAwareEncoder {
   const committed = graph.recorder?.committed ?? NO_VALUES;
-  return new StateAwareEncoder(session, graph.plan, graph.values, committed, changes, set);
+  return new StateAwareEncoder(
+    session,
+    graph.plan,
+    graph.values,
+    committed,
+    changes,
+    set,
+    graph.recorder?.frame?.progress[0]?.result?.writes,
+  );
 }
 
 /** Encodes values that mostly repeat a graph's state, for one record, pointing into the state wherever it can. */
@@ -37,6 +45,7 @@ export class StateAwareEncoder {
   readonly #plan: Plan;
   readonly #changes: Changes | undefined;
   #set: StoredWrite[] | undefined;
+  readonly #input: StoredWrite[] | undefined;
   readonly #values: StateValues;
   #trees: Trees;
   #compared: Set<unknown> | undefined;
@@ -48,7 +57,9 @@ export class StateAwareEncoder {
     trees: Trees,
     changes?: Changes,
     set?: StoredWrite[],
+    input?: StoredWrite[],
   ) {
+    this.#input = input;
     this.#session = session;
     this.#plan = plan;
     this.#values = values;
@@ -60,7 +71,11 @@ export class StateAwareEncoder {
   get trees(): Trees {
     if (this.#set?.length) {
       const trees = new Map(this.#trees);
-      for (const [key, patch] of this.#set) trees.set(key, applyPatch(trees.get(key), patch));
+      for (const [key, patch, kind] of this.#set) {
+        const base =
+          kind === ON_INPUT ? this.#input?.findLast(([written]) => written === key)?.[1] : trees.get(key);
+        trees.set(key, applyPatch(base, patch));
+      }
       [this.#trees, this.#set] = [trees, undefined];
     }
     return this.#trees;

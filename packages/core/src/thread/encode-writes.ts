@@ -2,11 +2,11 @@ import type { Changes } from "../engine/apply-writes.ts";
 import { RefusedUpdate } from "../engine/apply-writes.ts";
 import { nodeOf, subjectOf, type Write } from "../engine/task.ts";
 
-import { OVERWRITE, type StoredWrite } from "../log/records.ts";
+import { ON_INPUT, OVERWRITE, type StoredWrite } from "../log/records.ts";
 import { diff, isComparable } from "../values/diff.ts";
 import { type Encoder, Refusal } from "../values/encoder.ts";
 import { type Patch, unchangedPatch } from "../values/patch.ts";
-import { sameValue } from "../values/same-value.ts";
+
 import { isBranch, type Tree } from "../values/tree.ts";
 
 type Committed = ReadonlyMap<string, Tree>;
@@ -57,8 +57,8 @@ export function encodeWrites(
 }
 
 /**
- * What a step changed, found by comparing values. Two kinds of patch serve again. `fresh` is an update that was
- * encoded with no user code run since. `input` is the stored input, which a key that was empty mostly just takes.
+ * What a step changed, found by comparing values. `fresh` is an update that was encoded with no user code run
+ * since, whose patches serve again. `input` is the stored input, which a key that was empty mostly just takes.
  */
 export function encodeChanges(
   encoder: Encoder,
@@ -72,16 +72,15 @@ export function encodeChanges(
     if (untracked) continue;
     const base = committed.get(name);
     const given =
-      !isBranch(base) || base.length === 1 ? input?.find(([key]) => key === name)?.[1] : undefined;
-    const known =
-      isBranch(given) && sameValue(value, given)
-        ? given
-        : typeof value === "object"
-          ? fresh?.findLast(([key]) => key === name)?.[1]
-          : undefined;
+      !isBranch(base) || base.length === 1 ? input?.findLast(([key]) => key === name)?.[1] : undefined;
+    const known = typeof value === "object" ? fresh?.findLast(([key]) => key === name)?.[1] : undefined;
     try {
-      const patch = known === undefined ? diffKey(encoder, writer.name, name, value, base) : known;
-      if (patch !== undefined) stored.push([name, patch]);
+      const patch =
+        known === undefined
+          ? diffKey(encoder, writer.name, name, value, isBranch(given) ? given : base)
+          : known;
+      if (isBranch(given)) stored.push([name, patch === undefined ? unchangedPatch(given) : patch, ON_INPUT]);
+      else if (patch !== undefined) stored.push([name, patch]);
     } catch (error) {
       throw new RefusedUpdate(writer, error);
     }

@@ -95,7 +95,7 @@ export class InPlaceGuard {
     committed: Committed,
     reduced: Changes | undefined,
   ): GraphError | undefined {
-    const suspects = unsaved.filter((task) => task.send < 0 && task.writes && !task.saved);
+    const suspects = unsaved.filter((task) => task.send < 0 && task.writes && !task.saved && !task.exits);
     const writes = suspects.length > 0 ? tasks.flatMap((task) => task.writes ?? []) : [];
     for (const key of suspects.length > 0 ? this.#plan.keys : stopping ? (this.#unchecked ?? []) : []) {
       const [value, tree] = [values[key.index], committed.get(key.name) as Tree];

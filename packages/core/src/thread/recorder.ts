@@ -77,7 +77,7 @@ export class Recorder {
 
   /** Takes a copy of what a node returned, before any router or reducer can change it. */
   capture(task: Task, writes: readonly Write[], input: StateObject | undefined): void {
-    this.#guard.checkResult(task, writes, input, this.#graph.values, this.committed);
+    if (!task.exits) this.#guard.checkResult(task, writes, input, this.#graph.values, this.committed);
     task.unsaved = encodeWrites(this.session.encoder, task.name, writes, this.committed);
   }
 
@@ -164,7 +164,9 @@ export class Recorder {
     const graph = this.#graph;
     const { tasks, values, run } = graph;
     const { committed, session, frame } = this;
-    if (!replaced) this.#guard.checkStep(tasks, changes, pausing || last ? [] : next, values, committed);
+    // A subgraph that ends with a command to its parent drops its other changes anyway.
+    if (!replaced && !exits)
+      this.#guard.checkStep(tasks, changes, pausing || last ? [] : next, values, committed);
     const only = tasks.length === 1 ? tasks[0] : undefined;
     const untouched =
       only?.node.routers.length === 0 && !only.writes?.some(({ key, overwrite }) => key.reducer || overwrite);
@@ -177,7 +179,7 @@ export class Recorder {
     const after = encoderAfter(session, graph, changes, set);
     const targets = after.targets(next);
     const changedGates =
-      gates === graph.gates ? undefined : (gates ?? { joins: {}, deferred: [], fed: [], ended: false });
+      gates === frame?.gates ? undefined : (gates ?? { joins: {}, deferred: [], fed: [], ended: false });
     const plain = this.#id === 0 && only && !only.handling && pass > graph.pass && !changedGates && !replaced;
     const short = plain && toShortStep(run.now, only.unsaved, set, targets, committed);
     if (short) session.write(short);
@@ -201,7 +203,14 @@ export class Recorder {
         set,
         next: targets,
         gates: changedGates,
-        carry: replaced && frame && carriedTasks(frame, replaced, next),
+        carry:
+          replaced &&
+          frame &&
+          carriedTasks(
+            frame,
+            replaced.filter(({ node }) => !tasks.some((task) => task.node === node)),
+            next,
+          ),
         hold: pausing && graph.parent ? 1 : undefined,
       });
     }

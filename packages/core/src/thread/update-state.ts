@@ -1,6 +1,7 @@
 import { commitChanges, unwrapped } from "../engine/apply-writes.ts";
 import { endStep } from "../engine/end-step.ts";
 import { beginWithInput, loadGraph } from "../engine/enter-graph.ts";
+import { feedJoins } from "../engine/gates.ts";
 import { GraphRun } from "../engine/graph-run.ts";
 import { randomId } from "../engine/ids.ts";
 import { type Program, programAt } from "../engine/program.ts";
@@ -11,6 +12,7 @@ import { runTask } from "../engine/run-task.ts";
 import { Task, type Write } from "../engine/task.ts";
 import { GraphError, InvalidUpdateError } from "../errors/graph-error.ts";
 import { quote, quoteAll } from "../errors/wording.ts";
+import { isCommand } from "../graph/command.ts";
 import { END, START } from "../graph/constants.ts";
 import { nodeNamed } from "../graph/plan.ts";
 import { type CheckpointConfig, configOf } from "../history/state-snapshot.ts";
@@ -91,6 +93,18 @@ async function applyUpdates(
   const graph = newGraph();
   const { plan, recorder } = graph;
   const { values, asNode } = updates[0] as StateUpdate;
+  const isPairs = Array.isArray(values) && values.every(Array.isArray);
+  if (updates.length > 1 && updates.some((update) => [END, INPUT, COPY].includes(update.asNode ?? ""))) {
+    throw refusal(`An update as ${END}, ${INPUT} or ${COPY} must be alone in its step.`);
+  }
+  if (
+    values &&
+    (asNode === END || (asNode === COPY && !isPairs) || (asNode === INPUT && isCommand(values)))
+  ) {
+    throw refusal(
+      `An update as ${END} takes null, one as ${INPUT} an input, and one as ${COPY} null or [values, node] pairs.`,
+    );
+  }
   await loadGraph(graph, midStep);
   const frame = recorder?.frame;
   if (frame) restoreStep(graph, frame, true);
@@ -116,7 +130,7 @@ async function applyUpdates(
       );
     return;
   }
-  if ((values ?? undefined) === undefined && asNode === undefined && frame) {
+  if ((values ?? undefined) === undefined && asNode === undefined && frame && updates.length === 1) {
     return recorder?.amend({ source: "update", at: graph.run.now, step: graph.step + 1 }, new Map(), []);
   }
 
@@ -129,6 +143,7 @@ async function applyUpdates(
     commitChanges(graph.values, finished);
     graph.unrecorded = [...graph.unrecorded, ...finished.keys()];
     graph.changes = undefined;
+    if (plan.gated) graph.gates = feedJoins(plan, graph.tasks, graph.gates);
     graph.tasks = updates.map((update, nth) => {
       const name = update.asNode ?? lastNode(ran, updates.length);
       return new Task(
@@ -149,12 +164,12 @@ async function applyUpdates(
       await runTask(graph, task, graph.invocation.stopper);
       if (!task.routed) throw task.failure ? task.failure.error : graph.invocation.stopper.stopped?.reason;
     }
-  } else if (values)
-    throw new InvalidUpdateError(
-      "INVALID_INPUT",
-      "An update as END clears the pending tasks, and takes no values. Pass null.",
-    );
+  }
   unwrapped(() => endStep(graph, false, replaced));
+}
+
+function refusal(message: string): InvalidUpdateError {
+  return new InvalidUpdateError("INVALID_INPUT", message);
 }
 
 function lastNode(ran: readonly string[], updates: number): string {

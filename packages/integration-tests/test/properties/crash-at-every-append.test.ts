@@ -140,7 +140,7 @@ test.each([
         }
         await saver.end?.();
       }),
-      { seed, numRuns: graphs * SCALE, endOnFailure: true },
+      { seed, numRuns: graphs * SCALE, endOnFailure: true, timeout: 20_000 },
     );
     expect(crashes).toBeGreaterThan(graphs * 10);
     expect(compared).toBeGreaterThan(crashes * 2);
