@@ -57,7 +57,8 @@ export type Entrypoint<Input, Output, Context = unknown> = CompiledStateGraph<
 interface State {
   input: unknown;
   result: unknown;
-  saved: [unknown] | null;
+  saved: unknown;
+  hasSaved: boolean;
 }
 
 const FACE: Face = {
@@ -65,8 +66,8 @@ const FACE: Face = {
   argument: (state) => state.input,
   result: (result) =>
     result instanceof EntrypointFinal
-      ? { result: result.value, saved: [result.save] }
-      : { result, saved: null },
+      ? { result: result.value, saved: result.save, hasSaved: true }
+      : { result, saved: null, hasSaved: false },
   state: (state, pending) => (pending ? null : state.result),
 };
 
@@ -92,7 +93,10 @@ function define<Input, Result, Context = unknown>(
     running.set(attemptOf(runtime)?.task as object, state);
     return FACE.result(await body(copyValue(state.input) as Input, runtime));
   };
-  const spec = createSpec({ input: Annotation, result: Annotation, saved: Annotation }, undefined);
+  const spec = createSpec(
+    { input: Annotation, result: Annotation, saved: Annotation, hasSaved: Annotation },
+    undefined,
+  );
   addNode(spec, options.name, node, { timeout });
   addEdge(spec, START, options.name);
   return new CompiledStateGraph(compileProgram(spec, options, FACE));
@@ -139,5 +143,5 @@ export function getPreviousState<Previous = unknown>(
       "OUTSIDE_NODE",
       "getPreviousState() is for entrypoints. A graph's node reads its state.",
     );
-  return copyValue(state.saved ? state.saved[0] : state.result) as Previous | undefined;
+  return copyValue(state.hasSaved ? state.saved : state.result) as Previous | undefined;
 }

@@ -8,8 +8,8 @@ import type { Program } from "../engine/program.ts";
 import { type Request, readRequest } from "../engine/request.ts";
 import type { Invocation } from "../engine/run.ts";
 import { runGraph } from "../engine/run-graph.ts";
-import { namespaceOf } from "../engine/runtime.ts";
-import { pauseAtBreakpoint } from "../engine/stop.ts";
+import { namespaceOf, withoutTaskIds } from "../engine/runtime.ts";
+
 import { GraphError } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
 import { type Call, callsIn, callsOf, type Frame, journalAt } from "../log/frame.ts";
@@ -44,6 +44,7 @@ export function callGraph(
     kind: saved ? "graph" : "unsaved",
     name: asNode ? "" : (program.name ?? ""),
     args: asNode ? undefined : [firstNode, input],
+    last: asNode,
     perform,
   });
 }
@@ -70,7 +71,7 @@ async function runChild(
   if (place.under) job.enrol?.();
   await enterGraph(graph, request);
 
-  const stop = own?.held ? pauseAtBreakpoint(graph) : await runGraph(graph);
+  const stop = await runGraph(graph);
   // Its own reader hears the last of it before its caller goes on.
   if (invocation.observer && stop.status !== "done") await run.commit();
   if (stop.status === "paused" || (stop.status === "drained" && !invocation.stopper.stopped))
@@ -107,7 +108,7 @@ function placeOf(program: Program, job: Job, own: Frame | undefined, asNode: boo
   const nth = task.childCount++;
   const kept = program.checkpointer === true;
   const ns =
-    (kept ? namespaceOf(parent, task).replace(/:[^|]*/g, "") : namespaceOf(parent, task)) +
+    (kept ? withoutTaskIds(namespaceOf(parent, task)) : namespaceOf(parent, task)) +
     (nth > 0 ? `|${nth}` : "");
   if (!saved || !above) return { ...common, ns, frame: undefined };
   const under = { in: above.id, task: task.slot, path, ns, kept: kept ? (1 as const) : undefined };

@@ -2,26 +2,27 @@ import type { Stopper } from "../engine/stopper.ts";
 import { GraphError } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
 import type { Call } from "../log/frame.ts";
+import type { JournaledCall } from "./journaled-call.ts";
 
 /** How long a call that may be new waits for the code to make the recorded calls that it could be mistaken for. */
 const GRACE_MS = 1000;
 
-/** A call that is under way. */
-export interface Flight {
-  /** Marks it, in the journal, as having been under way together with another. */
-  join(): void;
-}
-
 /** Matches one attempt's calls of one name, which have no key of their own, with the journal's. */
 export class CallGroup {
-  readonly inFlight: Set<Flight> = new Set();
+  /** How many of them are under way. */
+  inFlight = 0;
+  #latest: JournaledCall | undefined;
   readonly #name: string;
   readonly #byPrint = new Map<string | undefined, Call[]>();
-  /** In the order in which they began. After `updateState`, only the same arguments make the same call. */
+  /** The last to begin comes first. */
+  readonly #inOrder: Call[];
+  /** After `updateState`, only the same arguments make the same call. */
   readonly #unclaimed = new Set<Call>();
   /** The arguments of recorded calls that were matched by their order alone. */
   readonly #assumed = new Set<string | undefined>();
   readonly #waiting = new Set<() => void>();
+  /** Calls that were made in turn have come in another order, which therefore says nothing any more. */
+  #reordered = false;
   #count: number;
 
   constructor(name: string, recorded: readonly Call[]) {
@@ -33,15 +34,23 @@ export class CallGroup {
       if (same) same.push(call);
       else this.#byPrint.set(call.print, [call]);
     }
-    for (const call of calls.reverse()) if (!call.stale) this.#unclaimed.add(call);
+    this.#inOrder = calls;
+    for (const call of calls) if (!call.stale) this.#unclaimed.add(call);
+  }
+
+  /** Counts a call as under way. If others are, all but the latest of those have been marked so already. */
+  takeOff(call: JournaledCall): void {
+    if (this.inFlight++ > 0) for (const each of [this.#latest, call]) each?.join();
+    this.#latest = call;
   }
 
   /** The recorded call that these arguments belong to, or else the number of a new one. */
   match(print: string, stopper: Stopper): Call | number | Promise<Call | number> {
     const same = this.#byPrint.get(print)?.pop();
+    const first = this.#firstUnclaimed();
+    if (same && first && same !== first && !first.together && !same.stale) this.#reordered = true;
     if (same) return this.#claim(same);
-    if (this.#assumed.has(print)) throw this.#ambiguous();
-    const [first] = this.#unclaimed;
+    if (this.#assumed.has(print) || (first && this.#reordered)) throw this.#ambiguous();
     if (first === undefined) return this.#count++;
     return first.together ? this.#matchLater(stopper) : this.#assume(first);
   }
@@ -54,6 +63,12 @@ export class CallGroup {
     if (only === undefined) return this.#count++;
     if (another || !alone || this.#waiting.size > 0) throw this.#ambiguous();
     return this.#assume(only);
+  }
+
+  #firstUnclaimed(): Call | undefined {
+    while (this.#inOrder.length > 0 && !this.#unclaimed.has(this.#inOrder.at(-1) as Call))
+      this.#inOrder.pop();
+    return this.#inOrder.at(-1);
   }
 
   #assume(call: Call): Call {

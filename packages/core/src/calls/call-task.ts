@@ -1,6 +1,6 @@
 import { requireAttempt } from "../engine/ambient-access.ts";
 import { Halted, idOf } from "../engine/job.ts";
-import { Cached, type Policies, runJob } from "../engine/run-job.ts";
+import { Cacheable, type Policies, runJob } from "../engine/run-job.ts";
 import { attemptOf, type Runtime } from "../engine/runtime.ts";
 import { quote } from "../errors/wording.ts";
 import type { Timeout } from "../policies/timeout.ts";
@@ -43,8 +43,10 @@ export function callTask(
           { code: definition.run, input: () => args, identity: [definition.source, () => args] },
           definition,
         );
-        cached = result instanceof Cached;
-        return result instanceof Cached ? result.value : result;
+        if (!(result instanceof Cacheable)) return result;
+        cached = result.hit;
+        if (result.keep) await job.stopper.race(result.keep());
+        return result.value;
       } catch (error) {
         announcer?.halted(idOf(job), name, error instanceof Halted ? undefined : { error });
         throw error;

@@ -1,49 +1,19 @@
 import { isPerdureError } from "@perdure/checkpoint";
 import type { Attempt } from "../engine/attempt.ts";
-import { Halted, type Job } from "../engine/job.ts";
+import { Halted } from "../engine/job.ts";
 import { nextTurn } from "../engine/next-turn.ts";
 import { Stopper } from "../engine/stopper.ts";
 import { abortError, GraphInterrupt } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
 import type { Call } from "../log/frame.ts";
-import type { CallFields } from "../log/records.ts";
-import type { Timeout } from "../policies/timeout.ts";
-import { encodeError } from "../thread/stored-error.ts";
-import { decode } from "../values/decode.ts";
-import type { Tree } from "../values/tree.ts";
-import { CallGroup, type Flight } from "./call-group.ts";
+import { culpritOf } from "./blame.ts";
+import { CallGroup } from "./call-group.ts";
+import { CallPromise } from "./call-promise.ts";
 import { Delivery } from "./delivery.ts";
 import { Fingerprinter } from "./fingerprint.ts";
-
-/** A call of a task or of a graph. */
-export interface CallSpec {
-  /** A task's result is kept in the journal, and a graph's in its own frame. An `unsaved` call is not kept at all. */
-  readonly kind: "task" | "graph" | "unsaved";
-  readonly name: string;
-  readonly key?: string | undefined;
-  readonly args: unknown;
-  readonly timeout?: Timeout | undefined;
-  perform(job: Job): Promise<unknown>;
-  /** Hears its result once that is recorded, or is taken from the record. */
-  onResult?(job: Job, result: unknown, replayed: boolean): void;
-}
+import { type CallSpec, isKept, JournaledCall, type Outcome } from "./journaled-call.ts";
 
 type Failure = { readonly error: unknown } | undefined;
-
-/** Knows whether anybody has looked at it, so that the failure of a call which nobody awaits is not lost. */
-class CallPromise extends Promise<unknown> {
-  observed = false;
-
-  static override get [Symbol.species](): PromiseConstructor {
-    return Promise;
-  }
-
-  // biome-ignore lint/suspicious/noThenProperty: it is a promise
-  override then<Done, Failed>(...handlers: Parameters<Promise<unknown>["then"]>): Promise<Done | Failed> {
-    this.observed = true;
-    return super.then(...handlers) as Promise<Done | Failed>;
-  }
-}
 
 /** Makes one attempt's calls, and replays those that its journal has the outcome of. */
 export class Calls {
@@ -58,6 +28,7 @@ export class Calls {
   /** The entries that hold an error, with that error, and whether it came after the code had ended. */
   readonly #failedEntries: [id: string, error: unknown, late: boolean][] = [];
   readonly #queue: (() => void)[] = [];
+  #dequeued = 0;
   #fatal: Failure;
   #running = 0;
   #unsettled = 0;
@@ -120,29 +91,32 @@ export class Calls {
     if (this.#fatal) attempt.halt = attempt.commands = undefined;
     const failure = this.#fatal ?? own ?? this.#failures.find(({ promise }) => !promise.observed);
     if (failure === undefined || halted()) return failure;
-    // The errors that failed the code, and those that it never saw, are not to be replayed.
+    // The error that failed the code, those that came after it and those that it never saw are not to be replayed.
     const unseen = new Set(
       this.#failures.filter(({ promise }) => !promise.observed).map(({ error }) => error),
     );
-    for (const [id, error, late] of this.#failedEntries) {
-      if (late || unseen.has(error) || stemsFrom(failure.error, error)) attempt.record({ id, state: "open" });
-    }
+    const entries = this.#failedEntries;
+    const culprit = culpritOf(
+      failure.error,
+      entries.map(([, error]) => error),
+    );
+    entries.forEach(([id, error, late], at) => {
+      if (late || unseen.has(error) || (culprit >= 0 && at >= culprit)) attempt.record({ id, state: "open" });
+    });
     return failure;
   }
 
   async #make(spec: CallSpec, groupName: string): Promise<unknown> {
     const attempt = this.#attempt;
-    const { graph, task, recorder } = attempt;
     const madeAt = this.#delivery?.count ?? 0;
     if (attempt.closed)
       throw (
         attempt.stopper.stopped?.reason ??
         abortError(`${quote(spec.name)} was called after its caller had ended.`)
       );
-
     attempt.noteProgress();
 
-    const kept = spec.kind !== "unsaved" && (recorder !== undefined || task.journal !== undefined);
+    const kept = isKept(attempt, spec);
     const group = spec.key === undefined ? this.#groupOf(groupName, spec.name) : undefined;
     const print = group && kept ? this.#fingerprinter.of(spec.args) : undefined;
     let found = group ? group.match(print ?? "", this.#stopper) : this.#recorded.get(groupName)?.[0];
@@ -152,109 +126,44 @@ export class Calls {
     if (!entry && (attempt.halt || attempt.commands)) throw new Halted(attempt.halt ?? "drained");
     const id = entry?.id ?? `${found ?? ""}${groupName}`;
 
-    let enrolled = entry !== undefined || !kept;
-    let together = entry?.together;
-    const write = (fields: Omit<CallFields, "id">): void => {
-      if (kept) attempt.record({ id, print: enrolled ? undefined : print, together, ...fields });
-      enrolled = true;
-    };
-    const enrol = (): void => void (enrolled || write({ state: "open" }));
-    const job: Job = {
-      graph,
-      task,
-      name: spec.name,
-      path: [...attempt.job.path, id],
-      stopper: new Stopper(),
-      timeout: spec.timeout,
-      caller: attempt,
-      enrol,
-    };
-
-    let outcome: { readonly value: unknown; readonly failed: boolean };
-    if (entry?.value) {
-      outcome = {
-        value: recorder ? decode(entry.value[0]) : entry.value[0],
-        failed: entry.state === "failed",
-      };
-      if (!outcome.failed) spec.onResult?.(job, outcome.value, true);
-    } else {
-      if (entry?.waiting) throw new Halted("paused");
-      const flight: Flight = {
-        join: () => {
-          if (together) return;
-          together = true;
-          write({ state: "open" });
-        },
-      };
-      outcome = await this.#perform(
-        spec,
-        job,
-        entry?.state === "done" ? undefined : write,
-        kept ? group : undefined,
-        flight,
-      );
-    }
+    const call = new JournaledCall(attempt, spec, id, entry, print);
+    const { value, failed } =
+      call.replay() ?? (await this.#run(call, kept && !call.finished ? group : undefined, !spec.last));
     const turn = this.#delivery?.turn(id, madeAt);
     if (turn) await turn;
     attempt.noteProgress();
-    if (!outcome.failed) return outcome.value;
-    this.#failedEntries.push([id, outcome.value, this.#stopper.stopped !== undefined]);
-    throw outcome.value;
+    if (!failed) return value;
+    this.#failedEntries.push([id, value, this.#stopper.stopped !== undefined]);
+    throw value;
   }
 
-  /** Runs a call, and commits its outcome with `write`. A graph that had finished has nothing to commit. */
-  async #perform(
-    spec: CallSpec,
-    job: Job,
-    write: ((fields: Omit<CallFields, "id">) => void) | undefined,
-    group: CallGroup | undefined,
-    flight: Flight,
-  ): Promise<{ readonly value: unknown; readonly failed: boolean }> {
-    const { recorder } = this.#attempt;
-    const { run, invocation } = job.graph;
-    const { stopper } = job;
+  /** Runs a call in its turn, and if it `commits`, resolves once its outcome is committed. */
+  async #run(call: JournaledCall, group: CallGroup | undefined, commits: boolean): Promise<Outcome> {
+    const { run, invocation } = this.#attempt.graph;
+    group?.takeOff(call);
     // Which of several calls has which idempotency key must be committed before any of them acts on it.
-    const [other] = group?.inFlight ?? [];
-    if (write) group?.inFlight.add(flight);
-    if (write && other) for (const each of [other, flight]) each.join();
     await undefined;
-    if (recorder && write && group && group.inFlight.size > 1) await run.commit();
+    if (group && group.inFlight > 1) await run.commit();
     run.now = Date.now();
-    await run.breathe();
+    const turn = run.breathe();
+    if (turn) await turn;
 
     if (this.#running >= (invocation.config.maxConcurrency ?? Infinity))
       await new Promise<void>((go) => this.#queue.push(go));
     else this.#running++;
-    let [value, failed]: [unknown, boolean] = [undefined, false];
+    let outcome: Outcome;
     try {
-      stopper.follow(this.#stopper).throwIfStopped();
-      if (run.exhausted && write) throw run.exhausted;
-      value = await spec.perform(job);
-      if (stopper.abandoned) stopper.throwIfStopped();
-      const stored = recorder
-        ? spec.kind === "task" && recorder.encodeResult(value, spec.name)
-        : ([value] as [Tree]);
-      write?.({ state: "done", value: stored || undefined });
-      spec.onResult?.(job, value, false);
-    } catch (error) {
-      if (error instanceof Halted && error.halt === "paused") write?.({ state: "open", waiting: true });
-      if (error instanceof Halted || stopper.abandoned || stopper.explains(error) || error === run.exhausted)
-        throw error;
-      [value, failed] = [error, true];
-      write?.({
-        state: "failed",
-        value: [recorder ? encodeError(recorder.session.encoder, error) : (error as Tree)],
-      });
+      outcome = await call.perform(this.#stopper);
     } finally {
-      stopper.dispose();
-      group?.inFlight.delete(flight);
-      const next = this.#queue.shift();
-      if (next) next();
-      else this.#running--;
+      if (group) group.inFlight--;
+      const next = this.#queue[this.#dequeued];
+      if (next === undefined) this.#running--;
+      else this.#dequeued++;
+      next?.();
     }
-    const committed = run.commit();
+    const committed = commits ? run.commit() : undefined;
     if (committed) await committed;
-    return { value, failed };
+    return outcome;
   }
 
   #groupOf(groupName: string, name: string): CallGroup {
@@ -263,17 +172,4 @@ export class Calls {
     this.#groups.set(groupName, group);
     return group;
   }
-}
-
-/** Whether `thrown` is `error`, wraps it, or quotes it. */
-function stemsFrom(thrown: unknown, error: unknown, depth = 0): boolean {
-  const { cause, errors, message } = Object(thrown) as Partial<AggregateError>;
-  const quoted = (error as Partial<Error> | undefined)?.message;
-  if (thrown === error || (quoted && String(message).includes(quoted))) return true;
-  return (
-    depth < 8 &&
-    [cause, ...(Array.isArray(errors) ? errors : [])].some(
-      (inner) => inner !== undefined && stemsFrom(inner, error, depth + 1),
-    )
-  );
 }

@@ -30,9 +30,9 @@ export class Delivery {
   }
 
   async #drain(): Promise<void> {
+    const arrivals = this.#ready.keys();
     while (this.#ready.size > 0) {
-      const [first] = this.#ready.keys();
-      const id = this.#recorded[this.#next] ?? (first as string);
+      const id = this.#recorded[this.#next] ?? (arrivals.next().value as string);
       if (this.#ready.get(id)?.[1] !== this.count) await nextTurn();
       this.#next++;
       // A recorded call that the code has not made by now waits for something else, and loses its place.

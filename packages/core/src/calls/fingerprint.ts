@@ -36,6 +36,7 @@ export class Fingerprinter {
     const items = kind ? kind.split(value) : Object.entries(value as object);
     const watched = met ?? (depth > 3 ? new Set() : undefined);
     watched?.add(value);
+    this.#addText(kind?.tag ?? "");
     this.#addWord(items.length);
     for (const item of items) this.#add(item, depth + 1, watched);
   }

@@ -1,6 +1,8 @@
+import { DeadlineExceededError } from "../errors/graph-error.ts";
 import { nodeNamed, type Plan } from "../graph/plan.ts";
 import type { StoredOptions } from "../log/records.ts";
 import type { RunConfig } from "./run-config.ts";
+import type { Stopper } from "./stopper.ts";
 import { nodeOfTarget, type Target, type Task } from "./task.ts";
 
 /** What stops a run before its graph does. It is stored as it is, and JSON turns no limit into `null`. */
@@ -39,4 +41,12 @@ export function atBreakpoint(
 
 function covers(breakpoints: readonly string[] | "*", name: string): boolean {
   return breakpoints === "*" || breakpoints.includes(name);
+}
+
+export function stopAtDeadline(stopper: Stopper, deadline: number | undefined): void {
+  if (deadline === undefined) return;
+  stopper.stopAfter(
+    () => deadline - Date.now(),
+    () => new DeadlineExceededError(new Date(deadline)),
+  );
 }

@@ -7,7 +7,7 @@ import { stateOfSaver } from "../thread/saver-state.ts";
 import type { ThreadAddress } from "../thread/session.ts";
 import { currentAttempt } from "./ambient.ts";
 import type { Attempt } from "./attempt.ts";
-import { withBrakes } from "./brakes.ts";
+import { stopAtDeadline, withBrakes } from "./brakes.ts";
 import { enterGraph } from "./enter-graph.ts";
 import { GraphRun } from "./graph-run.ts";
 import { outputOf } from "./output.ts";
@@ -145,6 +145,13 @@ export async function execute(
   const invocation = toInvocation(order, config, context.value, stopper, observer, nested);
   try {
     if (config.signal) stopper.followSignal(config.signal);
+    stopAtDeadline(stopper, invocation.brakes.deadline);
+    if (nested && config.budget) {
+      throw new GraphError(
+        "INVALID_OPTION",
+        "A subgraph is charged to its run's budget. Pass the budget to the outermost graph.",
+      );
+    }
     if (request === undefined) return await callGraph(program, caller as Attempt, invocation, input, asNode);
     if (caller) stopper.follow(caller.stopper);
     stopper.throwIfStopped();

@@ -17,6 +17,8 @@ const STEPS_REPORTED = 5;
  */
 export async function runGraph(graph: GraphRun): Promise<Stop> {
   const { run, plan, invocation } = graph;
+  // It had reached a breakpoint when its process died, or when another part of the run was resumed.
+  if (graph.recorder?.frame?.held) return pauseAtBreakpoint(graph);
   const { stopper, brakes } = invocation;
   const limit = brakes.recursionLimit ?? Infinity;
   const runner = new StepRunner(graph);

@@ -5,13 +5,18 @@ import { callAs } from "./ambient.ts";
 import { Attempt } from "./attempt.ts";
 import { Halted, type Job } from "./job.ts";
 import { nextTurn } from "./next-turn.ts";
+import { withoutTaskIds } from "./runtime.ts";
 
-/** A result that came from the cache. */
-export class Cached {
+/** The result of a job that has a cache policy. One that is not a `hit` is cached by `keep`, once it has been accepted. */
+export class Cacheable {
   readonly value: unknown;
+  readonly hit: boolean;
+  readonly keep: (() => Promise<void>) | undefined;
 
-  constructor(value: unknown) {
+  constructor(value: unknown, hit: boolean, keep?: () => Promise<void>) {
     this.value = value;
+    this.hit = hit;
+    this.keep = keep;
   }
 }
 
@@ -50,12 +55,18 @@ async function withCache(
   const { graph, task, path, stopper } = job;
   const [code, args] = work.identity ?? [work.code, () => [work.input(1)]];
   const cache = graph.invocation.cache as NonNullable<typeof graph.invocation.cache>;
-  const slot = await stopper.race(lookUp(cache, [graph.program.name ?? "", job.name], code, policy, args()));
-  if (slot.hit) return new Cached(slot.hit.value);
+  let root = graph;
+  while (root.parent) root = root.parent;
+  const namespace = [root.program.name ?? "", withoutTaskIds(graph.ns), job.name] as const;
+  const slot = await stopper.race(lookUp(cache, namespace, code, policy, args()));
+  if (slot.hit) return new Cacheable(slot.hit.value, true);
   const result = await runJob(job, work, { retryPolicy });
   // An answer is used once, so what came of one is never reused.
-  if (!graph.recorder?.hasAsked({ task: task.slot, path })) await stopper.race(slot.fill(result));
-  return result;
+  return new Cacheable(
+    result,
+    false,
+    graph.recorder?.hasWaited({ task: task.slot, path }) ? undefined : slot.prepare(result),
+  );
 }
 
 async function withRetries(job: Job, work: Work, policy: RetryPolicy): Promise<unknown> {

@@ -5,7 +5,7 @@ import type { GraphRun } from "./graph-run.ts";
 import { Halted, type Job } from "./job.ts";
 import { readResult } from "./read-result.ts";
 import { addTargets } from "./routes.ts";
-import { Cached, type Policies, runJob } from "./run-job.ts";
+import { Cacheable, type Policies, runJob } from "./run-job.ts";
 import { privateInput, type StateObject, toObject } from "./state-values.ts";
 import type { Stopper } from "./stopper.ts";
 import type { Task } from "./task.ts";
@@ -55,11 +55,13 @@ export async function runTask(
         const result = await (task.handling
           ? runJob(jobAt(["handler"]), { code: handlerOf(task), input }, NO_POLICIES)
           : runJob(jobAt(OWN_JOURNAL, task.timeout), { code: node.action, input }, node));
-        const update = readResult(graph, task, result instanceof Cached ? result.value : result);
+        const cacheable = result instanceof Cacheable ? result : undefined;
+        const update = readResult(graph, task, cacheable ? cacheable.value : result);
         if (update.checks) await stopper.race(Promise.all(update.checks));
         recorder?.capture(task, update.writes, task.send >= 0 ? undefined : (given as StateObject));
+        if (cacheable?.keep) await stopper.race(cacheable.keep());
         task.writes = update.writes;
-        announcer?.returned(task, result instanceof Cached);
+        announcer?.returned(task, cacheable?.hit === true);
       }
       let goto = task.commands;
       if (node.routers.length > 0 && !task.handling && !task.exits) {

@@ -1,13 +1,13 @@
 import type { BaseStore, Cache } from "@perdure/checkpoint";
 import { checkOptions } from "../errors/check-options.ts";
-import { DeadlineExceededError } from "../errors/graph-error.ts";
+
 import { type Amounts, FORMAT_VERSION } from "../log/records.ts";
 import { NOTHING_SPENT } from "../log/thread-state.ts";
 import { AMOUNTS, addAmounts, overspending } from "../policies/budget.ts";
 import { RunControl } from "../policies/run-control.ts";
 import type { Session } from "../thread/session.ts";
 import type { Attempt } from "./attempt.ts";
-import type { Brakes } from "./brakes.ts";
+import { type Brakes, stopAtDeadline } from "./brakes.ts";
 import { randomId } from "./ids.ts";
 import { nextTurn } from "./next-turn.ts";
 import type { RunConfig } from "./run-config.ts";
@@ -46,6 +46,7 @@ export class Run {
   #id: string | undefined;
   #spent: Amounts = NOTHING_SPENT;
   #sliceStart = this.now;
+  #turn: Promise<void> | undefined = undefined;
   #held: (() => void)[] = [];
   #heldToTheEnd: (() => void)[] | undefined = undefined;
 
@@ -75,11 +76,7 @@ export class Run {
     const { budget, deadline } = this.root.brakes;
     this.#spent = this.session?.state.spent ?? NOTHING_SPENT;
     this.exhausted = overspending(budget, this.#spent);
-    if (deadline !== undefined)
-      this.root.stopper.stopAfter(
-        () => deadline - Date.now(),
-        () => new DeadlineExceededError(new Date(deadline)),
-      );
+    if (this.root.config.deadline === undefined) stopAtDeadline(this.root.stopper, deadline);
   }
 
   /** Refuses a charge that the budget does not cover, unless it has been `incurred` already. */
@@ -88,7 +85,7 @@ export class Run {
     const total = addAmounts(this.#spent, amounts);
     const error = overspending(this.root.brakes.budget, incurred ? total : this.#spent, total);
     this.exhausted ??= error;
-    if (error && !incurred) throw error;
+    if (error && !incurred) throw this.exhausted;
     this.#spent = total;
     this.session?.write({ v: FORMAT_VERSION, t: "charge", spent: total });
   }
@@ -119,11 +116,14 @@ export class Run {
     return this.#deliverAfter(released);
   }
 
-  /** Lets the event loop turn, if the run has kept it for long. */
+  /** Lets the event loop turn, if the run has kept it for long. All who ask meanwhile wait for the same turn, in order. */
   breathe(): Promise<void> | undefined {
-    if (Math.abs(this.now - this.#sliceStart) < TIME_SLICE_MS) return undefined;
+    if (this.#turn || Math.abs(this.now - this.#sliceStart) < TIME_SLICE_MS) return this.#turn;
     this.#sliceStart = this.now;
-    return nextTurn();
+    this.#turn = nextTurn().then(() => {
+      this.#turn = undefined;
+    });
+    return this.#turn;
   }
 
   #deliverAfter(committed: Promise<void> | undefined): Promise<void> | undefined {

@@ -53,15 +53,7 @@ export function stopMidStep(graph: GraphRun, barrier?: { readonly error: unknown
     announcer?.halted(task.id, task.label, task.failure);
   }
 
-  // A budget that runs out fails every node that asks for more, and is still one failure.
-  const errors = [
-    ...new Set(
-      failures.map(
-        ({ failure }) =>
-          (isPerdureError(failure?.error, "BUDGET_EXCEEDED") && run.exhausted) || failure?.error,
-      ),
-    ),
-  ];
+  const errors = [...new Set(failures.map(({ failure }) => failure?.error))];
   if (barrier || errors.length === 1) return failed(barrier ? barrier.error : errors[0]);
   if (errors.length > 1) {
     return failed(

@@ -126,7 +126,7 @@ export class Task implements Writer, Dispatch {
 
   /** The name under which its work is streamed. */
   get label(): string {
-    return this.handling ? `__error_handler__${this.name}` : this.name;
+    return this.handling ? this.node.handlerName : this.name;
   }
 
   /** Forgets what the node returned, so that it runs again. */

@@ -44,8 +44,10 @@ export function buildPlan(spec: GraphSpec): Plan {
       timeout,
       errorHandler,
     };
+    const handlerName = node.errorHandler ? `__error_handler__${name}` : "__default_error_handler__";
     return {
       ...own,
+      handlerName,
       edges: [],
       joins: [],
       routers: [],

@@ -78,6 +78,7 @@ export interface PlanNode extends Omit<NodeSpec, "input"> {
   readonly joins: Join[];
   readonly routers: Router[];
   readonly routerPolicies: Policies;
+  readonly handlerName: string;
   /** For a deferred node: the nodes from which it can be reached. */
   upstream: ReadonlySet<PlanNode> | undefined;
 }

@@ -1,7 +1,16 @@
 import { appendItems, applyPatch } from "../values/patch.ts";
 import type { Branch, Tree } from "../values/tree.ts";
 import { foldResult, linkBox, linkTargets, linkWrites, openJournal, progressOf } from "./fold-progress.ts";
-import { type Call, callsIn, callsOf, checkpointId, emptyFrame, type Frame, nameOf } from "./frame.ts";
+import {
+  type Call,
+  callsIn,
+  callsOf,
+  checkpointId,
+  emptyFrame,
+  type Frame,
+  isFinished,
+  nameOf,
+} from "./frame.ts";
 import type {
   AmendRecord,
   Attachment,
@@ -11,7 +20,7 @@ import type {
   ShortStep,
   StoredWrite,
 } from "./records.ts";
-import { ON_INPUT } from "./records.ts";
+import { ON_INPUT, OVERWRITE } from "./records.ts";
 import { FIRST_WRITE, WRITE_LENGTH } from "./short-step.ts";
 import type { ThreadState } from "./thread-state.ts";
 
@@ -85,6 +94,7 @@ export function foldAmend(
   else frame.amended = true;
   // The step's results stay, and share parts with the values.
   state.pool.seal();
+  if (migrated && frame.id > 0) frame.handed = handedAfterMigration(frame, migrated.keys);
   applyChanges(state, frame, set);
   for (const [key] of set) frame.drift?.delete(key);
   frame.next = frame.next.concat(linkTargets(state.pool, frame, next));
@@ -93,6 +103,18 @@ export function foldAmend(
   frame.drift = undefined;
   for (const key of frame.values.keys()) if (!migrated.keys.includes(key)) frame.values.delete(key);
   for (const known of frame.progress) if (known?.result?.goto) known.result = { ...known.result, writes: [] };
+}
+
+/** Writes in the old shape cannot be handed to the parent, so the final values of their keys will be, under any new names. */
+function handedAfterMigration({ handed, progress, values }: Frame, keys: string[]): StoredWrite[] {
+  const written = [
+    ...handed,
+    ...progress.flatMap((known) => (isFinished(known) && known?.result?.writes) || []),
+  ].map(([key]) => key);
+  const renamed = written.some((key) => !keys.includes(key));
+  return keys
+    .filter((key) => written.includes(key) || (renamed && !values.has(key)))
+    .map((key) => [key, null, OVERWRITE]);
 }
 
 export function foldFrame(

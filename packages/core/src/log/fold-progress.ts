@@ -91,8 +91,8 @@ export function foldCall(pool: ValuePool, frame: Frame, record: CallRecord): voi
     ? { ...known, ...Object.fromEntries(Object.entries(call).filter(([, field]) => field !== undefined)) }
     : call;
   if (record.request) merged.request = linkBox(pool, record.request, frame);
-  if (record.streamed) merged.streamed = linkBox(pool, record.streamed);
-  if (record.value || call.state === "open") merged.value = linkBox(pool, record.value);
+  if (record.streamed) merged.streamed = linkBox(pool, record.streamed, frame);
+  if (record.value || call.state === "open") merged.value = linkBox(pool, record.value, frame);
   // A question keeps its place. A call goes last, so that results can be replayed in the order in which they came.
   if (known && !known.request) journal.calls.delete(call.id);
   journal.calls.set(call.id, merged);
@@ -104,7 +104,7 @@ export function foldHalt(
   { task, waiting, error, handling, id, dropped }: HaltRecord,
 ): void {
   const progress = progressOf(frame, task);
-  progress.waiting = waiting;
+  progress.waiting = waiting ?? (progress.waiting && false);
   progress.id = id ?? progress.id;
   if (error || !progress.handling) progress.error = error;
   if (handling) progress.handling = linkBox(pool, handling);

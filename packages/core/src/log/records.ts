@@ -140,7 +140,7 @@ export interface CheckpointRecord extends InFrame, CheckpointMark {
   input?: StoredWrite[] | undefined;
   /** Tasks of the old step that go on in the new one, with their ids and journals. */
   carry?: [from: number, to: number, id: string][] | undefined;
-  /** A subgraph stops here, at a breakpoint. */
+  /** The graph stops here, at a breakpoint. */
   hold?: 1 | undefined;
 }
 

@@ -60,7 +60,7 @@ export function takeSnapshot(state: ThreadState, see?: (tree: Tree) => void): Sn
     progress.forEach((known, task) => {
       if (known === undefined) return;
       const { result, waiting, error, handling, id } = known;
-      if (waiting || error || handling || id)
+      if (waiting !== undefined || error || handling || id)
         parts.push({ v, t: "halt", in: frame.id, task, waiting, error, handling: box(handling), id });
       addCalls(frame, task, [], known);
       if (result === undefined) return;

@@ -25,18 +25,19 @@ export const CACHE_POLICY: OptionRule = [
 /** One input's place in a cache. */
 export interface CacheSlot {
   readonly hit: { readonly value: unknown } | undefined;
-  fill(value: unknown): Promise<void>;
+  /** Takes a copy of the value, and gives the way to store it. */
+  prepare(value: unknown): () => Promise<void>;
 }
 
 /** The code's own text is part of the key, so that neither a namesake nor an older version of it is ever mistaken for it. */
 export async function lookUp(
   cache: Cache,
-  namespace: readonly [graph: string, name: string],
+  namespace: readonly [graph: string, subgraph: string, name: string],
   code: unknown,
   policy: CachePolicy,
   args: unknown[],
 ): Promise<CacheSlot> {
-  const [, name] = namespace;
+  const [, , name] = namespace;
   const text = (value: unknown, root: string): string =>
     JSON.stringify(new Encoder().encodeWhole(value, `The cache policy of ${quote(name)}`, root, name));
   const identity = String(code) + text(policy.keyFunc ? policy.keyFunc(args as never) : args, "key");
@@ -45,6 +46,9 @@ export async function lookUp(
   const stored = await cache.get(key);
   return {
     hit: stored === undefined ? undefined : { value: decode(JSON.parse(stored)) },
-    fill: (value) => cache.set(key, text(value, "result"), policy.ttl),
+    prepare(value) {
+      const result = text(value, "result");
+      return () => cache.set(key, result, policy.ttl);
+    },
   };
 }

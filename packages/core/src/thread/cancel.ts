@@ -13,10 +13,14 @@ export async function turnByCancelling(thread: ThreadAddress, invocation: Invoca
   let mail: number | undefined;
   const session = await turnAhead(thread, invocation, async (header) => {
     const local = shared.sessions.get(threadId);
-    if (target !== undefined || !(local || header.status === "running")) return;
-    const state = local?.state ?? (await new LogReader(shared.saver, header, []).replay(header.head));
-    if (state.status !== "running") return;
-    target = state.run?.start.after as number;
+    if (target !== undefined || (local && local.state.status !== "running")) return;
+    // A holder that has committed nothing yet begins at the head.
+    const begun =
+      local?.state ??
+      (header.status === "running"
+        ? await new LogReader(shared.saver, header, []).replay(header.head)
+        : undefined);
+    target = begun?.run?.start.after ?? header.head;
     if (local) local.cancel();
     else ({ mail } = await shared.saver.post({ threadId, key: cancelKey(target), value: "" }));
   });

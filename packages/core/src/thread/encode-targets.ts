@@ -88,7 +88,7 @@ export class StateAwareEncoder {
       const fields = isPlainObject(args) ? Object.entries(args) : undefined;
       const tracked = fields?.filter(([name]) => !this.#plan.writable.get(name)?.[0].untracked);
       const stored = tracked?.length === fields?.length ? args : Object.fromEntries(tracked ?? []);
-      const tree = this.#encode(
+      const tree = this.encode(
         stored,
         tracked ?? [],
         targets.length,
@@ -104,7 +104,7 @@ export class StateAwareEncoder {
   writes(writes: readonly Write[]): StoredWrite[] {
     return writes.flatMap(({ key: { name, untracked }, value, overwrite }): StoredWrite[] => {
       if (untracked) return [];
-      const tree = this.#encode(value, [[name, value]], 1, "A subgraph's input", name, undefined);
+      const tree = this.encode(value, [[name, value]], 1, "A subgraph's input", name, undefined);
       return [overwrite ? [name, tree, OVERWRITE] : [name, tree]];
     });
   }
@@ -112,11 +112,11 @@ export class StateAwareEncoder {
   /** Commands to the parent, whose updates are lists of pairs. */
   commands(commands: readonly AnyCommand[]): [Tree] {
     const fields = commands.flatMap(({ update }) => update as unknown as [string, unknown][]);
-    return [this.#encode(commands, fields, 1, "A Command to the parent", "commands", undefined)];
+    return [this.encode(commands, fields, 1, "A Command to the parent", "commands", undefined)];
   }
 
   /** `fields` are the parts of the value that are named as state keys may be. */
-  #encode(
+  encode(
     value: unknown,
     fields: readonly [string, unknown][],
     count: number,

@@ -6,7 +6,7 @@ import type { GraphError } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
 import type { AnyCommand } from "../graph/command.ts";
 import { START } from "../graph/constants.ts";
-import { callsOf, type Frame } from "../log/frame.ts";
+import { type Frame, journalAt } from "../log/frame.ts";
 import {
   type Attachment,
   type CallFields,
@@ -18,7 +18,8 @@ import {
   type StoredWrite,
 } from "../log/records.ts";
 import { toShortStep } from "../log/short-step.ts";
-import type { Tree } from "../values/tree.ts";
+import { sameValue } from "../values/same-value.ts";
+import { isBranch, type Tree } from "../values/tree.ts";
 import { carriedTasks } from "./carry.ts";
 import { encodeResults } from "./encode-results.ts";
 import { encoderAfter, StateAwareEncoder } from "./encode-targets.ts";
@@ -71,8 +72,9 @@ export class Recorder {
     return this.#id || undefined;
   }
 
-  hasAsked(address: JournalAddress): boolean {
-    return [...callsOf(this.frame as Frame, address)].some(({ call }) => call.request);
+  /** Whether a task or call has ever stopped to wait, for itself or for anything under it. */
+  hasWaited(address: JournalAddress): boolean {
+    return journalAt(this.frame, address)?.waiting !== undefined;
   }
 
   /** Takes a copy of what a node returned, before any router or reducer can change it. */
@@ -180,7 +182,8 @@ export class Recorder {
     const targets = after.targets(next);
     const changedGates =
       gates === frame?.gates ? undefined : (gates ?? { joins: {}, deferred: [], fed: [], ended: false });
-    const plain = this.#id === 0 && only && !only.handling && pass > graph.pass && !changedGates && !replaced;
+    const plain =
+      this.#id === 0 && only && !only.handling && pass > graph.pass && !pausing && !changedGates && !replaced;
     const short = plain && toShortStep(run.now, only.unsaved, set, targets, committed);
     if (short) session.write(short);
     else {
@@ -211,7 +214,7 @@ export class Recorder {
             replaced.filter(({ node }) => !tasks.some((task) => task.node === node)),
             next,
           ),
-        hold: pausing && graph.parent ? 1 : undefined,
+        hold: pausing ? 1 : undefined,
       });
     }
     session.encoder.forget();
@@ -228,7 +231,27 @@ export class Recorder {
   }
 
   encodeResult(value: unknown, name: string): [Tree] {
-    return [this.session.encoder.encodeWhole(value, `The task ${quote(name)}`, "result", name)];
+    const { plan, values } = this.#graph;
+    const giver = `The task ${quote(name)}`;
+    // A long list is often a state key's, with something added.
+    const long = Array.isArray(value) && value.length > 1;
+    const [key] =
+      (long &&
+        [...this.committed].find(
+          ([, tree]) => isBranch(tree) && tree[0] === "a" && sameValue(value[0], tree[1]),
+        )) ||
+      [];
+    if (key === undefined) return [this.session.encoder.encodeWhole(value, giver, "result", name)];
+    return [
+      new StateAwareEncoder(this.session, plan, values, this.committed).encode(
+        value,
+        [[key, value]],
+        1,
+        giver,
+        "result",
+        name,
+      ),
+    ];
   }
 
   /** A task has stopped to wait, has failed, or is handing over to its error handler. */

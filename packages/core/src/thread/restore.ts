@@ -63,6 +63,18 @@ export function storedTasks(frame: Frame): StoredTask[] {
   });
 }
 
+/** The node that the log names. One that is gone is an error if it is still `needed`, and otherwise leads nowhere. */
+export function storedNode(plan: Plan, name: string, needed: boolean): PlanNode {
+  const node = name === START ? plan.start : name === END ? plan.end : plan.nodes.get(name);
+  if (node || !needed) return node ?? { ...plan.end, name };
+  throw new GraphError(
+    "GRAPH_CHANGED",
+    `The thread stopped on its way to the node ${quote(name)}, which this graph does not have. Keep the node ` +
+      "until such threads have finished, or give the thread new input.",
+    { node: name },
+  );
+}
+
 /**
  * Sets a graph up in the middle of the frame's step, with the tasks that finished still finished. A node that
  * is due must still be there, unless the step is about to be `replaced`.
@@ -70,18 +82,8 @@ export function storedTasks(frame: Frame): StoredTask[] {
 export function restoreStep(graph: GraphRun, frame: Frame, replaced = false): void {
   const { plan, recorder } = graph;
   const built = new Map<Tree, unknown>();
-  const nodeNamed = (name: string, needed: boolean): PlanNode => {
-    const node = name === START ? plan.start : name === END ? plan.end : plan.nodes.get(name);
-    if (node || !needed) return node ?? { ...plan.end, name };
-    throw new GraphError(
-      "GRAPH_CHANGED",
-      `The thread stopped on its way to the node ${quote(name)}, which this graph does not have. Keep the node ` +
-        "until such threads have finished, or give the thread new input.",
-      { node: name },
-    );
-  };
   const toTarget = (stored: StoredTarget, finished = false): Target => {
-    const node = nodeNamed(nameOf(stored), !finished && !replaced);
+    const node = storedNode(plan, nameOf(stored), !finished && !replaced);
     return typeof stored === "string"
       ? node
       : { node, args: decode(stored[1], built), timeout: stored[2] as Timeout | undefined };
@@ -90,7 +92,7 @@ export function restoreStep(graph: GraphRun, frame: Frame, replaced = false): vo
     box && (decode(box[0]) as AnyCommand[]);
   const learn = (value: unknown, tree: Tree): void => recorder?.session.encoder.learnDeeply(value, tree);
 
-  for (const name of frame.gates?.deferred ?? []) nodeNamed(name, true);
+  for (const name of frame.gates?.deferred ?? []) storedNode(plan, name, true);
   graph.seed = frame.seed;
   graph.pass = frame.pass;
   graph.firstPass = frame.firstPass;

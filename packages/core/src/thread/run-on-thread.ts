@@ -13,6 +13,7 @@ import { quote, quoteAll } from "../errors/wording.ts";
 import type { StartRecord } from "../log/records.ts";
 import { type Binding, recordAnswers } from "./answers.ts";
 import { turnByCancelling } from "./cancel.ts";
+import { refuseChangedSubgraphs } from "./changed-subgraphs.ts";
 import { endRun, startRun } from "./run-records.ts";
 import type { Session, ThreadAddress } from "./session.ts";
 import { turnForInput, turnToContinue, turnToResume } from "./take-turn.ts";
@@ -120,6 +121,7 @@ async function serve(
     };
     const invocation = fresh ? given : { ...given, brakes: withBrakes(program.plan, base, given.config) };
 
+    if (!fresh) refuseChangedSubgraphs(program, session.state);
     const run = new Run(invocation, session, recovered?.id);
     const answered = binding && "answers" in binding ? [...binding.answers.keys()] : undefined;
     const updates = request.kind === "resume" && request.writes.length > 0;
@@ -136,7 +138,7 @@ async function serve(
     if (entering) await entering;
     // Whatever the durability, a second resume must find the question answered.
     if (answered) await run.commit("sync");
-    if (recovered) await session.obeyCancels();
+    if (session.claimed.mail > session.claimed.mailSeen) await session.obeyCancels();
 
     let stop = await runGraph(graph);
     // The input's own writes were refused.

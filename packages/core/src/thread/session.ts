@@ -2,14 +2,12 @@ import {
   type AppendRequest,
   type AppendResult,
   type ClaimRequest,
-  type ClaimResult,
   type HeaderFields,
   isPerdureError,
   MAX_RECORD_LENGTH,
   SaverError,
   type ThreadHeader,
 } from "@perdure/checkpoint";
-import { randomId } from "../engine/ids.ts";
 import type { Stopper } from "../engine/stopper.ts";
 import { abortError, GraphError } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
@@ -31,51 +29,7 @@ export interface ThreadAddress {
   readonly leaseMs: number;
 }
 
-/** Takes the thread's lease and loads it, or gives its header if someone else has it. */
-export async function claimThread(thread: ThreadAddress, stopper: Stopper): Promise<Session | ThreadHeader> {
-  const { shared, threadId, leaseMs } = thread;
-  const cached = shared.cache.take(threadId);
-  const known = cached && { generation: cached.generation, head: cached.head };
-  const lease: ClaimRequest = { threadId, token: randomId(), leaseMs, known };
-  const { saver } = shared;
-  // A run of this very process is alive, however long its node has blocked the event loop.
-  if (shared.sessions.has(threadId)) await shared.sessions.get(threadId)?.thread.keeper.renew();
-  const claiming = saver
-    .claim(lease)
-    .catch((error: unknown) => retryTransient(error, () => saver.claim(lease), stopper));
-  let claim: ClaimResult;
-  try {
-    claim = await stopper.race(claiming);
-  } catch (error) {
-    claiming
-      .then(({ header }) =>
-        saver.release({
-          threadId,
-          token: lease.token,
-          mailSeen: header.mailSeen,
-          header: dueIfUnfinished(header),
-        }),
-      )
-      .catch(() => {});
-    throw error;
-  }
-  const { header } = claim;
-  if (!claim.claimed) return header;
-
-  const session = new Session(thread, lease, header, stopper);
-  try {
-    if (cached?.generation === header.generation && cached.head === header.head) session.state = cached.state;
-    else if (header.head > 0)
-      await new LogReader(shared.saver, header, claim.records).replay(header.head, session.state);
-  } catch (error) {
-    await session.abandon(false);
-    throw error;
-  }
-  session.state.pool.scratch = undefined;
-  return session;
-}
-
-function dueIfUnfinished({ status }: Pick<ThreadHeader, "status">): Partial<HeaderFields> | undefined {
+export function dueIfUnfinished({ status }: Pick<ThreadHeader, "status">): Partial<HeaderFields> | undefined {
   return status === "running" ? { wakeAt: 0 } : undefined;
 }
 
@@ -114,6 +68,7 @@ export class Session {
   /** A record was folded into `state` and then refused, so `state` is no longer what the log adds up to. */
   #astray = false;
   #failure: { readonly error: unknown } | undefined = undefined;
+  #releasing = false;
   #closed = false;
 
   constructor(thread: ThreadAddress, lease: ClaimRequest, claimed: ThreadHeader, stopper: Stopper) {
@@ -170,15 +125,15 @@ export class Session {
     if (this.#sending === undefined) return this.#send(false);
     this.#nextSending ??= this.#sending.then(() => {
       this.#nextSending = undefined;
-      return this.commit();
+      return this.#releasing ? undefined : this.commit();
     });
     return this.#nextSending;
   }
 
   /** The last commit, which also gives the thread up. */
   release(): Promise<void> {
-    const busy = this.#nextSending ?? this.#sending;
-    return busy ? busy.then(() => this.release()) : this.#send(true);
+    this.#releasing = true;
+    return this.#sending ? this.#sending.then(() => this.#send(true)) : this.#send(true);
   }
 
   /**
@@ -219,7 +174,7 @@ export class Session {
     const after = this.state.run?.start.after;
     if (after === undefined || this.#mailChecked <= this.claimed.mailSeen) return;
     const [cancel] = await shared.saver.readEntries({ threadId, key: cancelKey(after), limit: 1 });
-    if (cancel && !this.#closed) this.cancel();
+    if (cancel && cancel.key !== this.#consumed?.[0] && !this.#closed) this.cancel();
   }
 
   /** Has the next commit remove an entry that this call posted, when the mail counter became `mail`. */
@@ -253,7 +208,7 @@ export class Session {
       records: this.#records,
       snapshot: this.#snapshot,
       header: this.header,
-      removeEntries: consumed === undefined || !release ? undefined : [consumed],
+      removeEntries: consumed === undefined || this.#sent > this.claimed.head ? undefined : [consumed],
       // Any other mail is for a worker to deal with, and must keep the thread due.
       release: release ? { mailSeen: mail === mailSeen + 1 ? mail : mailSeen } : undefined,
     };

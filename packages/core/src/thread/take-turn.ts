@@ -4,7 +4,8 @@ import { GraphError } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
 import { LogReader, LogRewritten } from "../log/log-reader.ts";
 import { type Binding, bindAnswer, checkBinding } from "./answers.ts";
-import { claimThread, Session, type ThreadAddress } from "./session.ts";
+import { claimThread } from "./claim-thread.ts";
+import { Session, type ThreadAddress } from "./session.ts";
 import { returnToPause } from "./time-travel.ts";
 import { Waiter } from "./waiting-room.ts";
 
