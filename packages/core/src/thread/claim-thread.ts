@@ -12,8 +12,8 @@ export async function claimThread(thread: ThreadAddress, stopper: Stopper): Prom
   const known = cached && { generation: cached.generation, head: cached.head };
   const lease: ClaimRequest = { threadId, token: randomId(), leaseMs, known };
   const { saver } = shared;
-  // A run of this very process is alive, however long its node has blocked the event loop.
-  if (shared.sessions.has(threadId)) await shared.sessions.get(threadId)?.thread.keeper.renew();
+  // A run of this very process is alive, however long its node has blocked the event loop. Renewals go first.
+  void shared.sessions.get(threadId)?.thread.keeper.renew();
   const claiming = saver
     .claim(lease)
     .catch((error: unknown) => retryTransient(error, () => saver.claim(lease), stopper));

@@ -11,7 +11,7 @@ import {
   UntrackedValue,
 } from "@perdure/core";
 import { expect, test } from "vitest";
-import { gate, rejection } from "../support/async.ts";
+import { collect, gate, rejection } from "../support/async.ts";
 import { chain, failsOnce, list, logs, parallel, resume, thread } from "../support/graphs.ts";
 import { onEachSaver } from "../support/savers.ts";
 
@@ -143,7 +143,7 @@ onEachSaver("objects that several parts of a step hold", (open) => {
     const stream = await graph.stream({}, thread);
     await stream.next();
     committed.open();
-    expect(await rejection(stream.next())).toBeInstanceOf(TypeError);
+    expect(await rejection(collect(stream))).toBeInstanceOf(TypeError);
     expect(await graph.invoke(null, thread)).toEqual({ log: ["mended", "late"] });
   });
 });
