@@ -8,11 +8,11 @@ import type { Program } from "../engine/program.ts";
 import { type Request, readRequest } from "../engine/request.ts";
 import type { Invocation } from "../engine/run.ts";
 import { runGraph } from "../engine/run-graph.ts";
-import { namespaceOf, withoutTaskIds } from "../engine/runtime.ts";
+import { namespaceOf } from "../engine/runtime.ts";
 
 import { GraphError } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
-import { type Call, callsIn, callsOf, type Frame, journalAt } from "../log/frame.ts";
+import { type Call, callsIn, callsOf, type Frame, journalAt, withoutTaskIds } from "../log/frame.ts";
 import { decode } from "../values/decode.ts";
 import { handBack } from "./hand-back.ts";
 

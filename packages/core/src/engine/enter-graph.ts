@@ -71,7 +71,7 @@ export function beginWithInput(
   superseded: RunStatus | undefined,
 ): void {
   const { start } = graph.plan;
-  graph.gates = gatesForInput(graph.gates);
+  graph.gates = gatesForInput(graph.plan, graph.gates, graph.recorder?.frame?.next);
   graph.pass = 0;
   graph.tasks = toTasks([start], graph, 0);
   const entry = graph.tasks[0] as Task;
@@ -88,7 +88,7 @@ export function beginWithInput(
 function beginAt(graph: GraphRun, { writes, goto }: Steering, superseded: RunStatus | undefined): void {
   const changes = callerChanges(graph, writes);
   const mark = nextMark(graph, "input", superseded);
-  graph.gates = gatesForInput(graph.gates);
+  graph.gates = gatesForInput(graph.plan, graph.gates, graph.recorder?.frame?.next);
   graph.recorder?.input(mark, changes, goto, undefined);
   commitChanges(graph.values, changes);
   graph.tasks = toTasks(goto, graph, 0);

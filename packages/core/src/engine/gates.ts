@@ -1,15 +1,36 @@
 import { GraphError } from "../errors/graph-error.ts";
 import { quote, quoteAll } from "../errors/wording.ts";
 import type { Plan, PlanNode } from "../graph/plan.ts";
-import type { Gates } from "../log/records.ts";
+import type { Gates, StoredTarget } from "../log/records.ts";
 import { type Dispatch, inWriteOrder, isDispatch, type Target, type Task } from "./task.ts";
 
 const OPEN: Gates = { joins: {}, deferred: [], fed: [], ended: false };
 const NOTHING: readonly Target[] = [];
 
-/** The gates as new input finds them. As in LangGraph, a join keeps what it has seen from one run to the next. */
-export function gatesForInput(gates: Gates | undefined): Gates | undefined {
-  return gates && { ...OPEN, joins: gates.joins };
+/** The gates as new input finds them. As in LangGraph, what they hold back is kept from one run to the next. */
+export function gatesForInput(
+  plan: Plan,
+  gates: Gates | undefined,
+  dropped: readonly StoredTarget[] = [],
+): Gates | undefined {
+  const due = dropped.filter((target) => typeof target === "string");
+  return gates && { ...gatesWithout(plan, gates, due), fed: [], ended: false };
+}
+
+/**
+ * The gates once these nodes have had their turn. A full join or a deferred node stays in them until then, so
+ * that it is still due after an update that replaces its step.
+ */
+export function gatesWithout(plan: Plan, gates: Gates, names: readonly string[]): Gates {
+  const stays = ([id, seen]: [string, readonly string[]]): boolean => {
+    const join = plan.joins.get(id);
+    return join !== undefined && !(join.sources.length === seen.length && names.includes(join.target.name));
+  };
+  return {
+    ...gates,
+    joins: Object.fromEntries(Object.entries(gates.joins).filter(stays)),
+    deferred: gates.deferred.filter((name) => plan.nodes.has(name) && !names.includes(name)),
+  };
 }
 
 /**
@@ -40,27 +61,6 @@ export function planNext(
   return [[...[...nodes].sort(inWriteOrder), ...sends], after === OPEN ? gates : after];
 }
 
-/** The gates, with these tasks' arrivals at their joins. */
-export function feedJoins(plan: Plan, tasks: readonly Task[], gates: Gates = OPEN): Gates {
-  const seen = new Map(
-    Object.entries(gates.joins)
-      .filter(([id]) => plan.joins.has(id))
-      .map(([id, names]) => [id, new Set(names)]),
-  );
-  const fed = new Set(gates.fed);
-  for (const { node, name, handling } of tasks) {
-    for (const { id } of handling ? [] : node.joins) {
-      seen.set(id, (seen.get(id) ?? new Set<string>()).add(name));
-      fed.add(id);
-    }
-  }
-  return {
-    ...gates,
-    joins: Object.fromEntries([...seen].map(([id, names]) => [id, [...names]])),
-    fed: [...fed],
-  };
-}
-
 /** Adds to `nodes` those whose joins are full or whose wait is over, and takes out those that must wait. */
 function passGates(
   plan: Plan,
@@ -69,18 +69,26 @@ function passGates(
   sends: readonly Dispatch[],
   gates: Gates,
 ): Gates {
-  const { joins, fed } = feedJoins(plan, tasks, gates);
-  const seen = new Map(Object.entries(joins));
+  const ran = tasks.filter((task) => task.send < 0).map((task) => task.name);
+  const left = gatesWithout(plan, gates, ran);
+  const seen = new Map(Object.entries(left.joins).map(([id, names]) => [id, new Set(names)]));
+  const fed = new Set(gates.fed);
+  for (const { node, name, handling } of tasks) {
+    for (const { id } of handling ? [] : node.joins) {
+      seen.set(id, (seen.get(id) ?? new Set<string>()).add(name));
+      fed.add(id);
+    }
+  }
   const full = [...seen].flatMap(([id, names]) => {
     const join = plan.joins.get(id);
-    return join?.sources.length === names.length ? join : [];
+    return join?.sources.length === names.size ? join : [];
   });
   for (const { target } of full) nodes.add(target);
   const ended = gates.ended || (plan.joins.size > 0 && nodes.has(plan.end));
   for (const { id, target } of full) if (target === plan.end) seen.delete(id);
   nodes.delete(plan.end);
 
-  const held = new Set(gates.deferred.map((name) => plan.nodes.get(name) as PlanNode));
+  const held = new Set(left.deferred.map((name) => plan.nodes.get(name) as PlanNode));
   for (const node of nodes) if (node.defer && nodes.delete(node)) held.add(node);
   if (nodes.size === 0) {
     const sent = [...new Set(sends.map((send) => send.node))];
@@ -92,13 +100,11 @@ function passGates(
       if (!waits) nodes.add(node);
     }
   }
-  for (const node of nodes) held.delete(node);
-  for (const { id, target } of full) if (nodes.has(target)) seen.delete(id);
 
   const after: Gates = {
-    joins: Object.fromEntries(seen),
+    joins: Object.fromEntries([...seen].map(([id, names]) => [id, [...names]])),
     deferred: [...held].map((node) => node.name),
-    fed: fed.filter((id) => seen.has(id)),
+    fed: [...fed].filter((id) => seen.has(id)),
     ended,
   };
   return JSON.stringify(after) === JSON.stringify(gates) ? gates : after;

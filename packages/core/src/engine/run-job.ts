@@ -1,11 +1,11 @@
 import type { UserCode } from "../graph/plan.ts";
+import { withoutTaskIds } from "../log/frame.ts";
 import { type CachePolicy, lookUp } from "../policies/cache.ts";
 import { type RetryPolicy, retryDelay } from "../policies/retry.ts";
 import { callAs } from "./ambient.ts";
 import { Attempt } from "./attempt.ts";
 import { Halted, type Job } from "./job.ts";
 import { nextTurn } from "./next-turn.ts";
-import { withoutTaskIds } from "./runtime.ts";
 
 /** The result of a job that has a cache policy. One that is not a `hit` is cached by `keep`, once it has been accepted. */
 export class Cacheable {

@@ -48,6 +48,7 @@ export class Run {
   #sliceStart = this.now;
   #turn: Promise<void> | undefined = undefined;
   #held: (() => void)[] = [];
+  #delivered = 0;
   #heldToTheEnd: (() => void)[] | undefined = undefined;
 
   constructor(root: Invocation, session: Session | undefined, id: string | undefined = root.config.runId) {
@@ -127,11 +128,13 @@ export class Run {
   }
 
   #deliverAfter(committed: Promise<void> | undefined): Promise<void> | undefined {
-    const held = this.#held;
-    if (held.length === 0) return committed;
-    this.#held = [];
+    if (this.#held.length === 0) return committed;
+    // Graphs that run side by side hear of their commits in any order, so each delivers all that came before.
+    const until = this.#delivered + this.#held.length;
     const deliver = (): void => {
-      for (const each of held) each();
+      const due = this.#held.splice(0, until - this.#delivered);
+      this.#delivered += due.length;
+      for (const each of due) each();
     };
     return committed ? committed.then(deliver) : void deliver();
   }

@@ -69,10 +69,6 @@ export function namespaceOf({ ns }: GraphRun, task: Task): string {
   return `${ns && `${ns}|`}${task.name}:${task.id}`;
 }
 
-export function withoutTaskIds(ns: string): string {
-  return ns.replace(/:[^|]*/g, "");
-}
-
 export function metadataOf(graph: GraphRun, task: Task): Record<string, unknown> {
   const threadId = graph.run.session?.thread.threadId;
   return {

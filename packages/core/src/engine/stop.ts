@@ -30,7 +30,7 @@ export function stoppedFromOutside(error: unknown): Stop {
 }
 
 export function pauseAtBreakpoint(graph: GraphRun): Stop {
-  graph.announcer?.emit({ type: "interrupt", interrupts: [] });
+  if (!graph.parent) graph.announcer?.emit({ type: "interrupt", interrupts: [] });
   return { status: "paused", interrupts: [] };
 }
 
@@ -52,6 +52,7 @@ export function stopMidStep(graph: GraphRun, barrier?: { readonly error: unknown
     recorder?.halt(task);
     announcer?.halted(task.id, task.label, task.failure);
   }
+  if (failures.length > 0) announceQuestions(graph);
 
   const errors = [...new Set(failures.map(({ failure }) => failure?.error))];
   if (barrier || errors.length === 1) return failed(barrier ? barrier.error : errors[0]);
@@ -81,11 +82,17 @@ export function pauseMidStep(graph: GraphRun): Stop {
     ),
   );
   commitChanges(values, changes);
-  const interrupts = tasks.flatMap(({ slot, halt }) => {
-    const calls = openQuestions(graph.recorder?.frame, slot);
-    if (halt) announcer?.emit({ type: "interrupt", interrupts: calls.map(toInterrupt) });
+  const interrupts = announceQuestions(graph);
+  if (changes.size > 0 && !graph.parent) announcer?.values();
+  // With no question, a subgraph is at a breakpoint.
+  return interrupts.length > 0 ? { status: "paused", interrupts } : pauseAtBreakpoint(graph);
+}
+
+/** Gives the step's open questions, and streams those of each task that has stopped for them. */
+function announceQuestions({ tasks, recorder, announcer }: GraphRun): Interrupt[] {
+  return tasks.flatMap(({ slot, halt }) => {
+    const calls = openQuestions(recorder?.frame, slot);
+    if (halt && calls.length > 0) announcer?.emit({ type: "interrupt", interrupts: calls.map(toInterrupt) });
     return calls.map(toInterrupt);
   });
-  if (changes.size > 0) announcer?.values();
-  return { status: "paused", interrupts };
 }

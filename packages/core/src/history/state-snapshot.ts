@@ -11,7 +11,14 @@ import {
 } from "../engine/state-values.ts";
 import { inWriteOrder } from "../engine/task.ts";
 import { toUpdate } from "../engine/to-update.ts";
-import { callsOf, checkpointId, type Frame, isFinished, openQuestions } from "../log/frame.ts";
+import {
+  callsOf,
+  checkpointId,
+  type Frame,
+  isFinished,
+  openQuestions,
+  withoutTaskIds,
+} from "../log/frame.ts";
 import type { Amounts, CheckpointSource, RunStatus, StoredError } from "../log/records.ts";
 import type { ThreadState } from "../log/thread-state.ts";
 import { migrateState } from "../policies/migration.ts";
@@ -133,8 +140,7 @@ export interface View {
 export function toSnapshot(given: Program, frame: Frame, view: View): StateSnapshot {
   const { current } = view;
   const ordered = storedTasks(frame).sort(inWriteOrder);
-  // As in LangGraph, `Send`s are listed first, though their writes apply last.
-  const listed = [...ordered.filter((task) => task.send >= 0), ...ordered.filter((task) => task.send < 0)];
+  const listed = inListedOrder(given, ordered);
   const [program, values, folded] = valuesOf(
     given,
     frame,
@@ -165,6 +171,15 @@ export function toSnapshot(given: Program, frame: Frame, view: View): StateSnaps
     metadata: metadataOfFrame(frame),
     createdAt: new Date(frame.mark.at).toISOString(),
   };
+}
+
+/** As in LangGraph: `Send`s first, though their writes apply last, and then the nodes as they were added. */
+function inListedOrder({ plan }: Program, ordered: readonly StoredTask[]): readonly StoredTask[] {
+  if (ordered.length < 2) return ordered;
+  const places = new Map([...plan.nodes.keys()].map((name, place) => [name, place]));
+  const placeOf = ({ name, send }: StoredTask): number =>
+    send >= 0 ? -1 : (places.get(name) ?? places.size);
+  return ordered.toSorted((a, b) => placeOf(a) - placeOf(b));
 }
 
 /** The state, with the writes of the `finished` tasks if they can be applied, and the program that it is in the shape of. */
@@ -223,12 +238,19 @@ function toTaskSnapshot(
     answeredBy: call.by,
   }));
   const children = [...(progress?.calls?.values() ?? []), ...calls].flatMap((call) => call.child ?? []);
-  const child = children.find(({ next }) => next.length > 0) ?? children[0];
-  const ns = child?.ns ?? (node?.subgraph && `${frame.ns && `${frame.ns}|`}${name}:${id}`);
+  const child =
+    children.find(({ next }) => next.length > 0) ??
+    children[0] ??
+    (node?.subgraph?.checkpointer === true ? keptChild(frame, name, view) : undefined);
+  const saved = node?.subgraph !== undefined && node.subgraph.checkpointer !== false;
+  const ns = child?.ns ?? (saved ? `${frame.ns && `${frame.ns}|`}${name}:${id}` : undefined);
+  const config = ns && { configurable: { thread_id: frame.threadId, checkpoint_ns: ns } };
   const state =
-    child && view.expand
-      ? toSnapshot(programFor(view.expand, child), child, view)
-      : ns && { configurable: { thread_id: frame.threadId, checkpoint_ns: ns } };
+    config && view.expand
+      ? child
+        ? toSnapshot(programFor(view.expand, child), child, view)
+        : { ...emptySnapshot(frame.threadId), config }
+      : config;
   return {
     id,
     name,
@@ -239,4 +261,10 @@ function toTaskSnapshot(
     ...(progress?.error && { error: progress.error }),
     ...(state && { state }),
   };
+}
+
+/** What a subgraph that keeps its state has from its earlier calls. */
+function keptChild({ ns }: Frame, node: string, { current }: View): Frame | undefined {
+  const wanted = withoutTaskIds(`${ns && `${ns}|`}${node}`);
+  return [...(current?.frames.values() ?? [])].find((frame) => frame.kept && frame.ns === wanted);
 }

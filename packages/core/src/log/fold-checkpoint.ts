@@ -35,6 +35,7 @@ export function foldCheckpoint(state: ThreadState, record: CheckpointRecord): vo
   }
   const handed = record.handed && linkWrites(pool, frame, record.handed);
   if (source === "loop") frame.ran = [...new Set(frame.next.map(nameOf))];
+  else if (record.ran) frame.ran = record.ran;
   const input = frame.progress[0]?.result?.writes;
   endStep(state, frame, { source, at, step, superseded }, record.pass, record.carry);
 

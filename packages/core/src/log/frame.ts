@@ -148,3 +148,8 @@ export function checkpointId({ seq, tag }: Pick<Frame, "seq" | "tag">): string {
 export function seqOf(id: string): number {
   return /^[0-9a-f]{8}-/.test(id) ? Number.parseInt(id, 16) : Number.NaN;
 }
+
+/** A namespace as a subgraph that keeps its state has it. */
+export function withoutTaskIds(ns: string): string {
+  return ns.replace(/:[^|]*/g, "");
+}

@@ -93,7 +93,7 @@ export interface CheckpointMark {
   sibling?: 1 | undefined;
 }
 
-/** What is held back: the sources that each join has seen, and the deferred nodes that have been triggered. */
+/** What is held back: the sources that each join has seen, and the deferred nodes that are still to run. */
 export interface Gates {
   readonly joins: Readonly<Record<string, readonly string[]>>;
   readonly deferred: readonly string[];
@@ -140,6 +140,8 @@ export interface CheckpointRecord extends InFrame, CheckpointMark {
   input?: StoredWrite[] | undefined;
   /** Tasks of the old step that go on in the new one, with their ids and journals. */
   carry?: [from: number, to: number, id: string][] | undefined;
+  /** On an update: the nodes that had finished in the step which it replaces, if it takes their writes in. */
+  ran?: readonly string[] | undefined;
   /** The graph stops here, at a breakpoint. */
   hold?: 1 | undefined;
 }

@@ -180,6 +180,7 @@ export class Recorder {
     );
     const after = encoderAfter(session, graph, changes, set);
     const targets = after.targets(next);
+    // An update may have moved the graph's gates on from those that are stored.
     const changedGates =
       gates === frame?.gates ? undefined : (gates ?? { joins: {}, deferred: [], fed: [], ended: false });
     const plain =
@@ -189,6 +190,7 @@ export class Recorder {
     else {
       const results: CheckpointRecord["results"] = [];
       for (const { slot, unsaved } of tasks) if (unsaved?.length) results.push([slot, ...unsaved]);
+      const ran = replaced && [...new Set(replaced.filter((task) => task.routed).map((task) => task.name))];
       const handed = encodeWrites(session.encoder, START, graph.handed.slice(graph.handedBefore), committed);
       session.write({
         v,
@@ -206,6 +208,7 @@ export class Recorder {
         set,
         next: targets,
         gates: changedGates,
+        ran: ran?.length ? ran : undefined,
         carry:
           replaced &&
           frame &&

@@ -92,7 +92,8 @@ export function restoreStep(graph: GraphRun, frame: Frame, replaced = false): vo
     box && (decode(box[0]) as AnyCommand[]);
   const learn = (value: unknown, tree: Tree): void => recorder?.session.encoder.learnDeeply(value, tree);
 
-  for (const name of frame.gates?.deferred ?? []) storedNode(plan, name, true);
+  for (const name of frame.gates?.deferred ?? [])
+    if (!frame.next.includes(name)) storedNode(plan, name, !replaced);
   graph.seed = frame.seed;
   graph.pass = frame.pass;
   graph.firstPass = frame.firstPass;

@@ -1,7 +1,7 @@
 import { commitChanges, unwrapped } from "../engine/apply-writes.ts";
 import { endStep } from "../engine/end-step.ts";
 import { beginWithInput, loadGraph } from "../engine/enter-graph.ts";
-import { feedJoins } from "../engine/gates.ts";
+import { gatesWithout, planNext } from "../engine/gates.ts";
 import { GraphRun } from "../engine/graph-run.ts";
 import { randomId } from "../engine/ids.ts";
 import { type Program, programAt } from "../engine/program.ts";
@@ -134,8 +134,9 @@ async function applyUpdates(
     return recorder?.amend({ source: "update", at: graph.run.now, step: graph.step + 1 }, new Map(), []);
   }
 
-  const replaced = graph.tasks;
-  graph.tasks = midStep ? replaced.filter((task) => task.routed) : [];
+  const due = graph.tasks;
+  const replaced = midStep ? due : due.filter((task) => !task.routed);
+  graph.tasks = replaced.filter((task) => task.routed);
   if (asNode !== END) {
     const ran =
       graph.tasks.length > 0 ? [...new Set(graph.tasks.map((task) => task.name))] : (frame?.ran ?? []);
@@ -143,7 +144,7 @@ async function applyUpdates(
     commitChanges(graph.values, finished);
     graph.unrecorded = [...graph.unrecorded, ...finished.keys()];
     graph.changes = undefined;
-    if (plan.gated) graph.gates = feedJoins(plan, graph.tasks, graph.gates);
+    if (graph.tasks.length > 0) [, graph.gates] = planNext(plan, graph.tasks, graph.gates);
     graph.tasks = updates.map((update, nth) => {
       const name = update.asNode ?? lastNode(ran, updates.length);
       return new Task(
@@ -164,7 +165,12 @@ async function applyUpdates(
       await runTask(graph, task, graph.invocation.stopper);
       if (!task.routed) throw task.failure ? task.failure.error : graph.invocation.stopper.stopped?.reason;
     }
-  }
+  } else
+    graph.gates &&= gatesWithout(
+      plan,
+      graph.gates,
+      due.map((task) => task.name),
+    );
   unwrapped(() => endStep(graph, false, replaced));
 }
 
