@@ -38,5 +38,4 @@ test("a chained graph of 200 nodes costs the compiler little, and its names are 
   expect(status, stdout).toBe(0);
   // A count, as the time depends on the machine.
   expect(Number(stdout.match(/Instantiations:\s+(\d+)/)[1])).toBeLessThan(500_000);
-  
 });
