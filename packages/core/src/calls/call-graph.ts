@@ -44,6 +44,7 @@ export function callGraph(
     kind: saved ? "graph" : "unsaved",
     name: asNode ? "" : (program.name ?? ""),
     args: asNode ? undefined : [firstNode, input],
+    stateful: program.checkpointer === true,
     last: asNode,
     perform,
   });
@@ -62,7 +63,7 @@ async function runChild(
   const call = journalAt(caller.recorder?.frame, { task: task.slot, path: job.path }) as Call | undefined;
   const own = call?.child;
   const request: Request = own ? { kind: "continue" } : await readRequest(program, input, parent);
-  const place = placeOf(program, job, own, asNode);
+  const place = placeOf(program, job, call, asNode);
   const graph = new GraphRun(program, run, invocation, place);
   const streamed = call?.streamed && (decode(call.streamed[0]) as Streamed);
   for (const [event, namespace] of streamed ?? []) invocation.observer?.notify(event, namespace);
@@ -76,7 +77,8 @@ async function runChild(
   if (invocation.observer && stop.status !== "done") await run.commit();
   if (stop.status === "paused" || (stop.status === "drained" && !invocation.stopper.stopped))
     throw new Halted(stop.status);
-  if (stop.failure) throw stop.failure.error;
+  const left = stop.failure !== undefined && invocation.observer?.satisfied === true;
+  if (stop.failure && !left) throw stop.failure.error;
   // The code may build its result from them, so it must get them again when it replays this call.
   const updates = graph.announcer?.ownUpdates;
   if (updates?.length && graph.recorder && !streamed) {
@@ -86,6 +88,7 @@ async function runChild(
       streamed: graph.recorder.encodeResult(updates, task.name),
     });
   }
+  if (left) return undefined;
   if (graph.exits && !asNode) {
     caller.commands = [...(caller.commands ?? []), ...graph.exits];
     throw new Halted("drained");
@@ -93,26 +96,30 @@ async function runChild(
   return asNode ? handBack(graph) : outputOf(graph);
 }
 
-function placeOf(program: Program, job: Job, own: Frame | undefined, asNode: boolean): Place {
+function placeOf(program: Program, job: Job, call: Call | undefined, asNode: boolean): Place {
   const { graph: parent, task, path } = job;
   const { recorder } = job.caller as Attempt;
   const saved = program.checkpointer !== false && recorder !== undefined;
   const common = { parent, handsTo: asNode ? parent.plan : undefined, saved };
-  if (own) return { ...common, ns: own.ns, frame: own.id };
+  if (call?.child) return { ...common, ns: call.child.ns, frame: call.child.id };
 
   const above = recorder?.frame;
-  task.childCount ??= above
-    ? [...callsOf(above, { task: task.slot })].filter(({ frame, call }) => frame === above && call.child)
-        .length
-    : 0;
-  const nth = task.childCount++;
   const kept = program.checkpointer === true;
-  const ns =
-    (kept ? withoutTaskIds(namespaceOf(parent, task)) : namespaceOf(parent, task)) +
-    (nth > 0 ? `|${nth}` : "");
+  const ns = call?.ns ?? nextNamespace(job, above, kept);
   if (!saved || !above) return { ...common, ns, frame: undefined };
   const under = { in: above.id, task: task.slot, path, ns, kept: kept ? (1 as const) : undefined };
   return { ...common, ns, under, frame: kept ? keptFrame(parent, ns, task.name) : undefined };
+}
+
+function nextNamespace({ graph, task }: Job, above: Frame | undefined, kept: boolean): string {
+  task.childCount ??= above
+    ? [...callsOf(above, { task: task.slot })].filter(
+        ({ frame, call }) => frame === above && (call.child || call.ns),
+      ).length
+    : 0;
+  const nth = task.childCount++;
+  const ns = namespaceOf(graph, task);
+  return (kept ? withoutTaskIds(ns) : ns) + (nth > 0 ? `|${nth}` : "");
 }
 
 function keptFrame({ run }: GraphRun, ns: string, node: string): number | undefined {

@@ -25,7 +25,7 @@ export class CallGroup {
   #reordered = false;
   #count: number;
 
-  constructor(name: string, recorded: readonly Call[]) {
+  constructor(name: string, recorded: readonly Call[], stateful: boolean) {
     const calls = recorded.toSorted((a, b) => Number.parseInt(b.id, 10) - Number.parseInt(a.id, 10));
     this.#name = name;
     this.#count = Number.parseInt(calls[0]?.id ?? "-1", 10) + 1;
@@ -35,7 +35,7 @@ export class CallGroup {
       else this.#byPrint.set(call.print, [call]);
     }
     this.#inOrder = calls;
-    for (const call of calls) if (!call.stale) this.#unclaimed.add(call);
+    for (const call of calls) if (!call.stale || stateful) this.#unclaimed.add(call);
   }
 
   /** Counts a call as under way. If others are, all but the latest of those have been marked so already. */

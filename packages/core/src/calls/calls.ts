@@ -5,13 +5,14 @@ import { nextTurn } from "../engine/next-turn.ts";
 import { Stopper } from "../engine/stopper.ts";
 import { abortError, GraphInterrupt } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
-import type { Call } from "../log/frame.ts";
+import { type Call, callsOf, HANDLER } from "../log/frame.ts";
 import { culpritOf } from "./blame.ts";
 import { CallGroup } from "./call-group.ts";
 import { CallPromise } from "./call-promise.ts";
 import { Delivery } from "./delivery.ts";
 import { Fingerprinter } from "./fingerprint.ts";
 import { type CallSpec, isKept, JournaledCall, type Outcome } from "./journaled-call.ts";
+import { unusedAnswer } from "./questions.ts";
 
 type Failure = { readonly error: unknown } | undefined;
 
@@ -21,6 +22,8 @@ export class Calls {
   readonly #stopper: Stopper;
   readonly #recorded = new Map<string, Call[]>();
   readonly #groups = new Map<string, CallGroup>();
+  /** The calls that were under way when the state was updated, and that this attempt has not made. */
+  readonly #outdated: Set<Call>;
   readonly #byKey = new Map<string, Promise<unknown>>();
   readonly #fingerprinter = new Fingerprinter();
   readonly #delivery: Delivery | undefined;
@@ -30,6 +33,7 @@ export class Calls {
   readonly #queue: (() => void)[] = [];
   #dequeued = 0;
   #fatal: Failure;
+  #lastFailed = false;
   #running = 0;
   #unsettled = 0;
   #onIdle: (() => void) | undefined;
@@ -42,9 +46,14 @@ export class Calls {
       const group = call.id.replace(/^\d+/, "");
       if (!this.#recorded.get(group)?.push(call)) this.#recorded.set(group, [call]);
     }
+    this.#outdated = new Set(
+      entries.filter((call) => call.stale && call.state === "open" && call.id !== HANDLER),
+    );
     this.#delivery =
       attempt.recorder &&
-      new Delivery(entries.filter((call) => call.state !== "open").map((call) => call.id));
+      new Delivery(
+        entries.filter(({ state }) => state === "done" || state === "failed").map((call) => call.id),
+      );
   }
 
   start(spec: CallSpec): Promise<unknown> {
@@ -96,14 +105,34 @@ export class Calls {
       this.#failures.filter(({ promise }) => !promise.observed).map(({ error }) => error),
     );
     const entries = this.#failedEntries;
-    const culprit = culpritOf(
+    const named = culpritOf(
       failure.error,
       entries.map(([, error]) => error),
     );
+    // Code that fails straight after a call did may have put that error in its own words.
+    const culprit =
+      named < 0 && this.#lastFailed && !attempt.questions
+        ? entries.findLastIndex(([, , late]) => !late)
+        : named;
     entries.forEach(([id, error, late], at) => {
       if (late || unseen.has(error) || (culprit >= 0 && at >= culprit)) attempt.record({ id, state: "open" });
     });
     return failure;
+  }
+
+  /** Withdraws the questions of the calls that an update has outdated. If one has just been answered, the run's call fails. */
+  close(): void {
+    const { recorder, task, job } = this.#attempt;
+    if (!recorder?.frame) return;
+    for (const { id } of this.#outdated) {
+      const inside = [...callsOf(recorder.frame, { task: task.slot, path: [...job.path, id] }, true)];
+      const states = inside.flatMap(({ call }) => (call.request ? call.state : []));
+      if (states.includes("done") && !states.includes("open"))
+        recorder.session.refusedAnswer ??= {
+          error: unusedAnswer(task.name, "the call that asked it has other arguments now"),
+        };
+      this.#attempt.record({ id, state: "retired", waiting: false });
+    }
   }
 
   async #make(spec: CallSpec, groupName: string): Promise<unknown> {
@@ -117,7 +146,7 @@ export class Calls {
     attempt.noteProgress();
 
     const kept = isKept(attempt, spec);
-    const group = spec.key === undefined ? this.#groupOf(groupName, spec.name) : undefined;
+    const group = spec.key === undefined ? this.#groupOf(groupName, spec) : undefined;
     const print = group && kept ? this.#fingerprinter.of(spec.args) : undefined;
     let found = group ? group.match(print ?? "", this.#stopper) : this.#recorded.get(groupName)?.[0];
     if (found instanceof Promise) found = await found;
@@ -126,12 +155,14 @@ export class Calls {
     if (!entry && (attempt.halt || attempt.commands)) throw new Halted(attempt.halt ?? "drained");
     const id = entry?.id ?? `${found ?? ""}${groupName}`;
 
+    if (entry) this.#outdated.delete(entry);
     const call = new JournaledCall(attempt, spec, id, entry, print);
     const { value, failed } =
       call.replay() ?? (await this.#run(call, kept && !call.finished ? group : undefined, !spec.last));
     const turn = this.#delivery?.turn(id, madeAt);
     if (turn) await turn;
     attempt.noteProgress();
+    if (!this.#stopper.stopped) this.#lastFailed = failed;
     if (!failed) return value;
     this.#failedEntries.push([id, value, this.#stopper.stopped !== undefined]);
     throw value;
@@ -166,9 +197,10 @@ export class Calls {
     return outcome;
   }
 
-  #groupOf(groupName: string, name: string): CallGroup {
+  #groupOf(groupName: string, { name, stateful = false }: CallSpec): CallGroup {
     const group =
-      this.#groups.get(groupName) ?? new CallGroup(name || "a subgraph", this.#recorded.get(groupName) ?? []);
+      this.#groups.get(groupName) ??
+      new CallGroup(name || "a subgraph", this.#recorded.get(groupName) ?? [], stateful);
     this.#groups.set(groupName, group);
     return group;
   }

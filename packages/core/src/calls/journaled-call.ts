@@ -17,6 +17,8 @@ export interface CallSpec {
   readonly key?: string | undefined;
   readonly args: unknown;
   readonly timeout?: Timeout | undefined;
+  /** It is a graph that keeps its state, so that a call with other input cannot run beside the recorded one. */
+  readonly stateful?: boolean | undefined;
   /** Its result is its caller's too, and is committed as that. */
   readonly last?: boolean | undefined;
   perform(job: Job): Promise<unknown>;
@@ -32,7 +34,14 @@ export interface Outcome {
 
 /** Whether there is a journal to keep such a call in. */
 export function isKept({ recorder, task }: Attempt, { kind }: CallSpec): boolean {
-  return kind !== "unsaved" && (recorder !== undefined || task.journal !== undefined);
+  return recorder ? kind !== "unsaved" : kind === "task" && task.journal !== undefined;
+}
+
+/** Whether the code, or code that called it, has failed before. Other input for a graph is then meant to be tried. */
+function followsFailure({ number, job, recorder, task }: Attempt): boolean {
+  if (number > 1) return true;
+  if (job.caller) return followsFailure(job.caller);
+  return !task.handling && recorder?.frame?.progress[task.slot]?.error !== undefined;
 }
 
 /** One call, and its entry in its caller's journal. The entry is not written until there is something to say. */
@@ -59,7 +68,12 @@ export class JournaledCall {
     this.#caller = caller;
     this.#spec = spec;
     this.#id = id;
-    this.#entry = entry;
+    const startsOver =
+      entry !== undefined &&
+      spec.kind === "graph" &&
+      entry.print !== print &&
+      (entry.stale || followsFailure(caller));
+    this.#entry = startsOver ? undefined : entry;
     this.#print = print;
     this.#job = {
       graph,
@@ -71,8 +85,9 @@ export class JournaledCall {
       caller,
       enrol,
     };
-    this.#enrolled = entry !== undefined;
+    this.#enrolled = this.#entry !== undefined;
     this.#together = entry?.together;
+    if (startsOver) enrol();
   }
 
   /** Whether it is a graph that has finished before, which is run only to read its output. */

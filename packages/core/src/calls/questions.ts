@@ -100,7 +100,10 @@ export class Questions {
       return answer.value;
     }
     const request = this.#encode(value);
-    const id = known?.id ?? hash(`${attempt.runtime.idempotencyKey}/question/${this.#count++}`);
+    // A graph that starts over has its old keys, and an old id must not answer its new question.
+    const id =
+      known?.id ??
+      hash(`${attempt.runtime.idempotencyKey}/question/${this.#count++}/${key ?? JSON.stringify(request)}`);
     const call: Call = {
       id,
       state: "open",
@@ -184,12 +187,19 @@ export class Questions {
       old.key === call.key
         ? describeDifference("question", toInterrupt(call).value, (old.request as [Tree])[0])
         : `its key was ${quote(old.key ?? "")} and is now ${quote(call.key ?? "")}`;
-    return new GraphError(
-      "QUESTION_CHANGED",
-      `${subjectOf(node)} did not ask the question that was answered: ${detail}. The answer was not ` +
-        "used, and the thread is paused on the new question. Answer that one. If the difference does not " +
-        "matter, name the question with interrupt(value, { key }).",
-      { node },
+    return unusedAnswer(
+      node,
+      detail,
+      " If the difference does not matter, name the question with interrupt(value, { key }).",
     );
   }
+}
+
+export function unusedAnswer(node: string, detail: string, advice = ""): GraphError {
+  return new GraphError(
+    "QUESTION_CHANGED",
+    `${subjectOf(node)} did not ask the question that was answered: ${detail}. The answer was not ` +
+      `used, and the thread is paused on the new question. Answer that one.${advice}`,
+    { node },
+  );
 }

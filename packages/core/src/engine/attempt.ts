@@ -111,6 +111,15 @@ export class Attempt {
     return this.questions.ask(value, options);
   }
 
+  /** Records what an attempt that has halted waits for, and withdraws what it no longer does. */
+  closeJournal(): void {
+    const { recorder } = this;
+    const outdated = this.entries().some((call) => call.stale);
+    if (outdated && recorder) this.questions ??= new Questions(this, recorder);
+    this.questions?.close();
+    if (outdated) (this.calls ?? new Calls(this)).close();
+  }
+
   #unsavedFrame(): Frame {
     return { progress: { [this.task.slot]: this.task.journal } } as unknown as Frame;
   }

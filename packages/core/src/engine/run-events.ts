@@ -59,6 +59,8 @@ export interface RunObserver {
   readonly wants: ReadonlySet<EventType>;
   /** Whether it also wants those of the graphs under it. Their `custom` events it gets anyway. */
   readonly subgraphs: boolean;
+  /** Its reader has stopped reading, by choice. */
+  readonly satisfied?: boolean;
   /** `namespace` leads from the graph that it observes to the one where the event arose. */
   notify(event: RunEvent, namespace: string[]): void;
   /** Asked between steps. The graph waits for the promise, if there is one. */

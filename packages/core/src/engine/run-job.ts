@@ -108,7 +108,7 @@ async function tryOnce(attempt: Attempt, work: Work): Promise<unknown> {
     if (stopper.abandoned && !attempt.job.stopper.abandoned) throw stopper.stopped?.reason;
   }
   if (attempt.halt) {
-    attempt.questions?.close();
+    attempt.closeJournal();
     throw new Halted(attempt.halt);
   }
   if (attempt.commands) {

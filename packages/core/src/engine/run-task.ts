@@ -1,4 +1,5 @@
 import type { PlanKey, UserCode } from "../graph/plan.ts";
+import { HANDLER } from "../log/frame.ts";
 import { defineLazyField } from "../values/copy-value.ts";
 import { applyWrites, RefusedUpdate } from "./apply-writes.ts";
 import type { GraphRun } from "./graph-run.ts";
@@ -53,7 +54,7 @@ export async function runTask(
           );
         }
         const result = await (task.handling
-          ? runJob(jobAt(["handler"]), { code: handlerOf(task), input }, NO_POLICIES)
+          ? runJob(jobAt([HANDLER]), { code: handlerOf(task), input }, NO_POLICIES)
           : runJob(jobAt(OWN_JOURNAL, task.timeout), { code: node.action, input }, node));
         const cacheable = result instanceof Cacheable ? result : undefined;
         const update = readResult(graph, task, cacheable ? cacheable.value : result);

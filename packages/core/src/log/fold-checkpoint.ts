@@ -3,11 +3,11 @@ import type { Branch, Tree } from "../values/tree.ts";
 import { foldResult, linkBox, linkTargets, linkWrites, openJournal, progressOf } from "./fold-progress.ts";
 import {
   type Call,
-  callsIn,
   callsOf,
   checkpointId,
   emptyFrame,
   type Frame,
+  HANDLER,
   isFinished,
   nameOf,
 } from "./frame.ts";
@@ -161,11 +161,16 @@ function endStep(
   const carried: Frame["progress"] = [];
   for (const [from, to, id] of carry ?? []) {
     for (const { call } of callsOf(frame, { task: from })) call.stale = true;
-    carried[to] = { ...frame.progress[from], id, error: undefined };
+    const known = { ...frame.progress[from], id, error: undefined };
+    // The update may have mended what made the node fail, so it runs again, unless its handler waits for an answer.
+    if (known.handling && !known.waiting) {
+      state.dropCall(known, HANDLER);
+      known.handling = undefined;
+    }
+    carried[to] = known;
     frame.progress[from] = undefined;
   }
-  if (state.frames.size > 1)
-    for (const { call } of callsIn(frame)) if (call.child && !call.child.kept) state.close(call.child);
+  if (state.frames.size > 1) for (const known of frame.progress) if (known) state.closeUnder(known);
   frame.progress = carried;
 }
 

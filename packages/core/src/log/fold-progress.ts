@@ -10,6 +10,7 @@ import type {
   StoredTarget,
   StoredWrite,
 } from "./records.ts";
+import type { ThreadState } from "./thread-state.ts";
 import type { ValuePool } from "./value-pool.ts";
 
 export function progressOf(frame: Frame, task: number): TaskProgress {
@@ -36,13 +37,13 @@ export function linkWrites(
   writes: StoredWrite[],
   source?: Frame,
 ): StoredWrite[] {
-  return writes.map(
-    (write) =>
-      write.with(
-        1,
-        applyPatch(frame.values.get(write[0]), pool.link(write, 1, source?.values)),
-      ) as StoredWrite,
-  );
+  return writes.map((write) => {
+    const patch = pool.link(write, 1, source?.values);
+    const whole = applyPatch(frame.values.get(write[0]), patch);
+    // It shares parts with the frame's value, and may outlive the step.
+    if (whole !== patch) pool.seal();
+    return write.with(1, whole) as StoredWrite;
+  });
 }
 
 export function linkTargets(pool: ValuePool, frame: Frame, targets: StoredTarget[]): StoredTarget[] {
@@ -81,11 +82,17 @@ export function foldResults(pool: ValuePool, frame: Frame, { results, drift = []
   }
 }
 
-export function foldCall(pool: ValuePool, frame: Frame, record: CallRecord): void {
+export function foldCall(state: ThreadState, frame: Frame, record: CallRecord): void {
+  const { pool } = state;
   const { v: _version, t: _type, in: _frame, task: _task, path: _path, ...call } = record;
   const journal = openJournal(frame, record);
   journal.calls ??= new Map();
-  const known = journal.calls.get(call.id);
+  let known = journal.calls.get(call.id);
+  if (known?.print && call.print && known.print !== call.print) {
+    call.ns = known.child?.ns ?? known.ns;
+    state.dropCall(journal, call.id);
+    known = undefined;
+  }
   // The writer's record still has the undefined fields that JSON drops.
   const merged: Call = known
     ? { ...known, ...Object.fromEntries(Object.entries(call).filter(([, field]) => field !== undefined)) }

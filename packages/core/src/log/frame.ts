@@ -9,6 +9,9 @@ import type {
   StoredWrite,
 } from "./records.ts";
 
+/** The entry of a task's journal that holds its error handler's calls. */
+export const HANDLER = "handler";
+
 /** The calls that one task or call has made, by id, in the order in which they last changed. */
 export interface Journal {
   calls?: Map<string, Call> | undefined;
@@ -98,8 +101,9 @@ export interface PlacedCall extends JournalAddress {
 /** Each call of a task, and of all that it has called. With `pending`, it does not look into what has finished. */
 export function* callsOf(frame: Frame, address: JournalAddress, pending = false): Generator<PlacedCall> {
   const { task, path = [] } = address;
-  const journal: Partial<Call> | undefined = journalAt(frame, address);
+  const journal: Partial<Call & TaskProgress> | undefined = journalAt(frame, address);
   for (const call of journal?.calls?.values() ?? []) {
+    if (pending && journal?.handling && call.id !== HANDLER) continue;
     yield { frame, task, path, call };
     if ((call.calls || call.child) && !(pending && call.state !== "open"))
       yield* callsOf(frame, { task, path: [...path, call.id] }, pending);

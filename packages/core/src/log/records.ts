@@ -180,8 +180,10 @@ export interface CallFields {
   value?: [Tree] | undefined;
   /** The updates that a graph streamed to the code that called it. */
   streamed?: [Tree] | undefined;
-  /** A fingerprint of the arguments. */
+  /** A fingerprint of the arguments. An entry that is given another starts over. */
   print?: string | undefined;
+  /** The namespace that a graph had before its call started over. */
+  ns?: string | undefined;
   /** It was under way together with another call of its name. */
   together?: boolean | undefined;
   /** The state has been updated since, so only a call with the same arguments is this call. */
@@ -238,6 +240,8 @@ export interface EndRecord extends Versioned {
 
 /** The thread goes on from how it stood after the record `from`. */
 export interface ForkRecord extends Versioned {
+  /** The graph whose checkpoint that is. */
+  in?: number | undefined;
   t: "fork";
   from: number;
   /** Is mixed into every graph's seed. A rollback has none, and takes the records in between out of the history. */

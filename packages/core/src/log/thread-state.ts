@@ -1,7 +1,7 @@
 import { hash } from "../engine/ids.ts";
 import { foldAmend, foldCheckpoint, foldFrame, foldShortStep } from "./fold-checkpoint.ts";
 import { foldCall, foldHalt, foldResults, wake } from "./fold-progress.ts";
-import type { Frame } from "./frame.ts";
+import type { Call, Frame, Journal } from "./frame.ts";
 import type { Amounts, LogEntry, RunStatus, StoredRun } from "./records.ts";
 import { ValuePool } from "./value-pool.ts";
 
@@ -47,10 +47,20 @@ export class ThreadState {
     return this.status === "running" || this.status === "drained";
   }
 
-  /** Forgets a subgraph whose caller has moved on. */
-  close(frame: Frame): void {
-    if (!frame.passing) this.onLeave?.(frame);
-    this.frames.delete(frame.id);
+  /** Forgets the subgraphs that a task or call has started, at any depth, but for those that keep their state. */
+  closeUnder({ calls, child }: Partial<Call>): void {
+    if (child && !child.kept) {
+      if (!child.passing) this.onLeave?.(child);
+      this.frames.delete(child.id);
+    }
+    for (const inner of [...(calls?.values() ?? []), ...(child?.progress ?? [])])
+      if (inner) this.closeUnder(inner);
+  }
+
+  /** Takes a call out of a journal, with all that it started. */
+  dropCall({ calls }: Journal, id: string): void {
+    this.closeUnder(calls?.get(id) ?? {});
+    calls?.delete(id);
   }
 
   /** Counts a record that has been folded in, by the length of its stored form. */
@@ -77,7 +87,7 @@ export class ThreadState {
         foldResults(pool, frame, record);
         break;
       case "call":
-        foldCall(pool, frame, record);
+        foldCall(this, frame, record);
         break;
       case "halt":
         foldHalt(pool, frame, record);
@@ -105,7 +115,14 @@ export class ThreadState {
         if (!record.seed) break;
         for (const each of frames.values()) {
           each.seed = hash(each.seed + record.seed);
-          for (const known of each.progress) if (known) known.id = undefined;
+          for (const [task, known] of each.progress.entries()) {
+            if (!known?.id) continue;
+            known.id = undefined;
+            // What an update carried over into the fork's checkpoint is begun anew.
+            if (each !== frame) continue;
+            this.closeUnder(known);
+            each.progress[task] = undefined;
+          }
         }
         break;
       case "snapshot":

@@ -15,6 +15,7 @@ export class ChunkQueue implements RunObserver {
   readonly wants: ReadonlySet<EventType>;
   readonly subgraphs: boolean;
   readonly stopper: Stopper = new Stopper();
+  satisfied = false;
   readonly #format: ChunkFormat;
   readonly #idleMs: number;
   #chunks: unknown[] = [];
@@ -81,6 +82,7 @@ export class ChunkQueue implements RunObserver {
 
   /** Stops the run, and resolves once it has let its thread go. */
   async leave(): Promise<IteratorReturnResult<undefined>> {
+    this.satisfied = !this.stopper.stopped;
     if (!this.#ended) this.#stop(abortError("The reader left the stream."));
     await this.#running;
     this.#failure = undefined;

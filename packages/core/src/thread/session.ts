@@ -112,12 +112,12 @@ export class Session {
   }
 
   /** Goes on from how the thread stood after the record `from`: as a fork, or with no `seed` as a rollback. */
-  async fork(from: number, seed: string | undefined): Promise<void> {
+  async fork(from: number, seed: string | undefined, frame?: number): Promise<void> {
     this.state = await this.reader().replay(from);
     this.state.pool.scratch = undefined;
     // What lies between is on another branch, and need not be read to continue.
     this.#snapshot = this.nextSeq;
-    this.write({ v: FORMAT_VERSION, t: "fork", from, seed });
+    this.write({ v: FORMAT_VERSION, t: "fork", in: frame || undefined, from, seed });
   }
 
   /** Resolves when all that has been written is committed. Calls that come during an append share the next. */

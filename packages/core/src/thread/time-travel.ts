@@ -26,7 +26,7 @@ function find(session: Session, { configurable }: RunConfig): Promise<Found> {
 /** Takes the thread back to the checkpoint that a config names, with none of its tasks begun, under new keys. */
 export async function forkAt(session: Session, config: RunConfig): Promise<Frame> {
   const { frame: left } = await find(session, config);
-  await session.fork(left.seq, randomId());
+  await session.fork(left.seq, randomId(), left.id);
   const frame = session.state.frames.get(left.id) as Frame;
   if (left.amended) {
     const set = [...left.values].filter(

@@ -17,7 +17,9 @@ import { END, START } from "../graph/constants.ts";
 import { nodeNamed } from "../graph/plan.ts";
 import { type CheckpointConfig, configOf } from "../history/state-snapshot.ts";
 import type { Frame } from "../log/frame.ts";
+import { originOf } from "../state/message-ids.ts";
 import { copyValue } from "../values/copy-value.ts";
+import { handDown } from "./hand-down.ts";
 import { restoreStep } from "./restore.ts";
 import { endRun, startRun } from "./run-records.ts";
 import type { Session, ThreadAddress } from "./session.ts";
@@ -171,7 +173,17 @@ async function applyUpdates(
       graph.gates,
       due.map((task) => task.name),
     );
+  const written = graph.tasks.flatMap((task) =>
+    task.slot < 0
+      ? (task.writes ?? []).map((write) => ({
+          ...write,
+          value: copyValue(write.value),
+          origin: originOf(task, write),
+        }))
+      : [],
+  );
   unwrapped(() => endStep(graph, false, replaced));
+  await handDown(graph, written);
 }
 
 function refusal(message: string): InvalidUpdateError {
