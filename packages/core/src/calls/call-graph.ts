@@ -12,7 +12,15 @@ import { namespaceOf } from "../engine/runtime.ts";
 
 import { GraphError } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
-import { type Call, callsIn, callsOf, type Frame, journalAt, withoutTaskIds } from "../log/frame.ts";
+import {
+  attachmentOf,
+  type Call,
+  callsIn,
+  callsOf,
+  type Frame,
+  journalAt,
+  withoutTaskIds,
+} from "../log/frame.ts";
 import { decode } from "../values/decode.ts";
 import { handBack } from "./hand-back.ts";
 
@@ -107,7 +115,7 @@ function placeOf(program: Program, job: Job, call: Call | undefined, asNode: boo
   const kept = program.checkpointer === true;
   const ns = call?.ns ?? nextNamespace(job, above, kept);
   if (!saved || !above) return { ...common, ns, frame: undefined };
-  const under = { in: above.id, task: task.slot, path, ns, kept: kept ? (1 as const) : undefined };
+  const under = attachmentOf(above, { task: task.slot, path }, ns, kept);
   return { ...common, ns, under, frame: kept ? keptFrame(parent, ns, task.name) : undefined };
 }
 

@@ -11,14 +11,7 @@ import {
 } from "../engine/state-values.ts";
 import { inWriteOrder } from "../engine/task.ts";
 import { toUpdate } from "../engine/to-update.ts";
-import {
-  callsOf,
-  checkpointId,
-  type Frame,
-  isFinished,
-  openQuestions,
-  withoutTaskIds,
-} from "../log/frame.ts";
+import { callsOf, checkpointId, type Frame, isFinished, openQuestions, prefixUnder } from "../log/frame.ts";
 import type { Amounts, CheckpointSource, RunStatus, StoredError } from "../log/records.ts";
 import type { ThreadState } from "../log/thread-state.ts";
 import { migrateState } from "../policies/migration.ts";
@@ -264,7 +257,7 @@ function toTaskSnapshot(
 }
 
 /** What a subgraph that keeps its state has from its earlier calls. */
-function keptChild({ ns }: Frame, node: string, { current }: View): Frame | undefined {
-  const wanted = withoutTaskIds(`${ns && `${ns}|`}${node}`);
+function keptChild(above: Frame, node: string, { current }: View): Frame | undefined {
+  const wanted = prefixUnder(above, true) + node;
   return [...(current?.frames.values() ?? [])].find((frame) => frame.kept && frame.ns === wanted);
 }

@@ -10,6 +10,7 @@ import {
   HANDLER,
   isFinished,
   nameOf,
+  prefixUnder,
 } from "./frame.ts";
 import type {
   AmendRecord,
@@ -140,9 +141,9 @@ function addFrame(state: ThreadState, id: number): Frame {
 function attach(state: ThreadState, frame: Frame, under: Attachment): Frame {
   const parent = state.frames.get(under.in) as Frame;
   (openJournal(parent, under) as Call).child = frame;
-  frame.ns = under.ns;
   frame.kept = under.kept === 1;
-  frame.parents = { ...parent.parents, [parent.ns]: checkpointId(parent) };
+  frame.ns = prefixUnder(parent, frame.kept) + under.as;
+  frame.parents = { ...parent.parents, [parent.ns]: under.at ?? checkpointId(parent) };
   return parent;
 }
 

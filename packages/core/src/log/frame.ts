@@ -1,5 +1,6 @@
 import type { Tree } from "../values/tree.ts";
 import type {
+  Attachment,
   CallFields,
   FramePosition,
   HaltFields,
@@ -156,4 +157,25 @@ export function seqOf(id: string): number {
 /** A namespace as a subgraph that keeps its state has it. */
 export function withoutTaskIds(ns: string): string {
   return ns.replace(/:[^|]*/g, "");
+}
+
+/** How the namespaces of a graph's subgraphs begin. */
+export function prefixUnder({ ns }: Frame, kept: boolean): string {
+  return ns && `${kept ? withoutTaskIds(ns) : ns}|`;
+}
+
+/** Where a subgraph belongs, in a form that does not grow with its depth. */
+export function attachmentOf(
+  parent: Frame,
+  { task, path }: JournalAddress,
+  ns: string,
+  kept: boolean,
+): Attachment {
+  return {
+    in: parent.id,
+    task,
+    path,
+    as: ns.slice(prefixUnder(parent, kept).length),
+    kept: kept ? 1 : undefined,
+  };
 }

@@ -112,7 +112,10 @@ export interface JournalAddress {
 /** The call that a subgraph runs as. */
 export interface Attachment extends JournalAddress {
   in: number;
-  ns: string;
+  /** What its namespace adds to that of the graph above. */
+  as: string;
+  /** In a snapshot: the checkpoint at which that graph called it. */
+  at?: string | undefined;
   /** The subgraph keeps its state from call to call. */
   kept?: 1 | undefined;
 }
@@ -284,7 +287,8 @@ export interface FramePosition {
 /** In a snapshot, a whole frame but for its tasks' progress. */
 export interface FrameRecord extends Versioned {
   t: "frame";
-  position: FramePosition;
+  /** Where it is `under` another, its namespace and parents follow from that. */
+  position: Omit<FramePosition, "ns" | "parents"> & Partial<FramePosition>;
   under?: Attachment | undefined;
   set: StoredWrite[];
   next: StoredTarget[];

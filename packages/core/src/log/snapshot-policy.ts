@@ -25,10 +25,11 @@ export class SnapshotPolicy {
     const shrunk = snapshotCost > weight * WORST_ESCAPING;
     const storable = weight * WORST_ESCAPING < MAX_RECORD_LENGTH;
     // The weight is only an estimate, so the last snapshot's real size has a say as well.
-    this.#horizon = Math.max(CHEAP_REPLAY, weight * REPLAY_FACTOR, shrunk ? 0 : snapshotCost * 2);
-    if (storable) return replayCost > this.#horizon;
-    this.#horizon = replayCost * 2;
-    return false;
+    const limit = Math.max(CHEAP_REPLAY, weight * REPLAY_FACTOR, shrunk ? 0 : snapshotCost * 2);
+    const due = storable && replayCost > limit;
+    // A state that grows in step with its log would otherwise be weighed at every commit.
+    this.#horizon = due ? limit : Math.max(limit, replayCost * 1.25);
+    return due;
   }
 }
 

@@ -1,5 +1,5 @@
 import type { Tree } from "../values/tree.ts";
-import type { Frame, Journal } from "./frame.ts";
+import { attachmentOf, type Frame, type Journal } from "./frame.ts";
 import {
   type Attachment,
   FORMAT_VERSION,
@@ -39,17 +39,31 @@ export function takeSnapshot(state: ThreadState, see?: (tree: Tree) => void): Sn
         streamed: box(call.streamed),
       });
       if (calls) addCalls(frame, task, [...path, call.id], { calls });
-      if (child) addFrame(child, { in: frame.id, task, path: [...path, call.id], ns: child.ns });
+      if (child) {
+        const under = attachmentOf(frame, { task, path: [...path, call.id] }, child.ns, child.kept);
+        addFrame(child, { ...under, at: child.parents[frame.ns] });
+      }
     }
   };
 
   const addFrame = (frame: Frame, under?: Attachment): void => {
-    const { threadId: _thread, values, drift, next, progress, handed, exits, ...position } = frame;
+    const {
+      threadId: _thread,
+      ns,
+      parents,
+      values,
+      drift,
+      next,
+      progress,
+      handed,
+      exits,
+      ...position
+    } = frame;
     unseen.delete(frame);
     parts.push({
       v,
       t: "frame",
-      position,
+      position: under ? position : { ...position, ns, parents },
       under,
       set: writes(values),
       next: targets(next),
