@@ -24,32 +24,46 @@ test("with no saver, a retry runs a subgraph again", async () => {
 onEachSaver("a node that runs again", (open) => {
   const build = (action, policies) => reopening(open, (options) => single(action, policies, options));
 
-  test.for(["the subgraph", "the node"])("other input after %s failed is run, under the same key", async (culprit) => {
-    const seen = [];
-    const failIf = (who, model) => {
-      if (who === culprit && model === 1) throw new Error("down");
-    };
-    const child = chain({
-      call({ value }, { idempotencyKey }) {
-        seen.push([value, idempotencyKey]);
-        failIf("the subgraph", value);
-        return { log: [value] };
-      },
-    });
-    let model = 0;
-    const graph = build(async () => {
-      const { log } = await child.invoke({ value: ++model });
-      failIf("the node", model);
-      return { log };
-    }, { retryPolicy });
-    expect((await graph.invoke({}, thread)).log).toEqual([2]);
-    expect(seen).toEqual([[1, seen[0][1]], [2, seen[0][1]]]);
-    expect((await graph.history(thread)).map(({ values }) => values.log)).toEqual([[2], [], []]);
-  });
+  test.for(["the subgraph", "the node"])(
+    "other input after %s failed is run, under the same key",
+    async (culprit) => {
+      const seen = [];
+      const failIf = (who, model) => {
+        if (who === culprit && model === 1) throw new Error("down");
+      };
+      const child = chain({
+        call({ value }, { idempotencyKey }) {
+          seen.push([value, idempotencyKey]);
+          failIf("the subgraph", value);
+          return { log: [value] };
+        },
+      });
+      let model = 0;
+      const graph = build(
+        async () => {
+          const { log } = await child.invoke({ value: ++model });
+          failIf("the node", model);
+          return { log };
+        },
+        { retryPolicy },
+      );
+      expect((await graph.invoke({}, thread)).log).toEqual([2]);
+      expect(seen).toEqual([
+        [1, seen[0][1]],
+        [2, seen[0][1]],
+      ]);
+      expect((await graph.history(thread)).map(({ values }) => values.log)).toEqual([[2], [], []]);
+    },
+  );
 
   test("a task's error that it put in its own words is not replayed", async () => {
-    const lookUp = task("lookUp", failsOnce(new Error("503"), () => "found"));
-    const graph = build(async () => ({ value: await lookUp().catch(() => Promise.reject(new Error("no luck"))) }));
+    const lookUp = task(
+      "lookUp",
+      failsOnce(new Error("503"), () => "found"),
+    );
+    const graph = build(async () => ({
+      value: await lookUp().catch(() => Promise.reject(new Error("no luck"))),
+    }));
     await expect(graph.invoke({}, thread)).rejects.toThrow("no luck");
     expect((await graph.invoke(null, thread)).value).toBe("found");
   });
@@ -57,7 +71,7 @@ onEachSaver("a node that runs again", (open) => {
   test("it gets the same chunks from a subgraph's stream that it left", async () => {
     const child = chain({ a: logs("a"), b: () => sleep(20, { log: ["b"] }) });
     const graph = build(async () => {
-      let value;
+      let value = null;
       for await (value of await child.stream({})) break;
       interrupt("ok");
       return { value };
@@ -78,7 +92,10 @@ onEachSaver("a node that runs again", (open) => {
   test("once its handler has taken over, its tasks' questions are withdrawn", async () => {
     const ask = task("ask", () => interrupt("task's"));
     const hang = task("hang", () => new Promise(() => {}));
-    const graph = build(() => Promise.allSettled([ask(), hang()]), { timeout: 100, errorHandler: () => ({ value: interrupt("handler's") }) });
+    const graph = build(() => Promise.allSettled([ask(), hang()]), {
+      timeout: 100,
+      errorHandler: () => ({ value: interrupt("handler's") }),
+    });
     expect((await graph.invoke({}, thread)).__interrupt__).toMatchObject([{ value: "handler's" }]);
     expect((await graph.invoke(resume(1), thread)).value).toBe(1);
   });
@@ -87,7 +104,13 @@ onEachSaver("a node that runs again", (open) => {
     const stateWith = (reducer) => Annotation.Root({ doc: Annotation({ reducer }) });
     const add = ({ doc }) => ({ doc: { ...doc, items: [...doc.items, `${doc.items.length}`.repeat(60)] } });
     const child = chain(
-      { a: add, b: ({ doc }) => ({ doc: { ...doc, rev: 1 } }), c: add, d: add, e: () => void interrupt("ok") },
+      {
+        a: add,
+        b: ({ doc }) => ({ doc: { ...doc, rev: 1 } }),
+        c: add,
+        d: add,
+        e: () => void interrupt("ok"),
+      },
       { state: stateWith((_, doc) => doc) },
     );
     const state = stateWith((old, doc) => ({ ...doc, sizes: [...(old.sizes ?? []), doc.items.length] }));

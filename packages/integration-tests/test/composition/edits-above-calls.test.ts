@@ -41,7 +41,12 @@ onEachSaver("updateState above a call that is under way", (open) => {
     const graph = build(chain({ first, ask: ({ log }) => ({ log: [`${interrupt("ok")} after ${log}`] }) }));
     await graph.invoke({ log: ["in"] }, thread);
     await graph.updateState(thread, { log: ["edit"] });
-    expect((await graph.invoke(resume("yes"), thread)).log).toEqual(["in", "edit", "first", "yes after in,first,edit"]);
+    expect((await graph.invoke(resume("yes"), thread)).log).toEqual([
+      "in",
+      "edit",
+      "first",
+      "yes after in,first,edit",
+    ]);
     expect(first).toHaveBeenCalledOnce();
   });
 
@@ -78,7 +83,9 @@ onEachSaver("updateState above a call that is under way", (open) => {
 
   test("a replay of the update's checkpoint calls and asks anew", async () => {
     const count = vi.fn(() => 1);
-    const graph = build(async () => ({ log: [await task("count", count)(), interrupt("first"), interrupt("second")] }));
+    const graph = build(async () => ({
+      log: [await task("count", count)(), interrupt("first"), interrupt("second")],
+    }));
     await graph.invoke({}, thread);
     await graph.invoke(resume(1), thread);
     const updated = await graph.updateState(thread, { value: 1 });

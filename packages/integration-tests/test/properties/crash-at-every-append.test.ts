@@ -90,10 +90,13 @@ async function live(spec, saver, threadId, crashAt, after) {
         }
       }
     } catch (error) {
-      if (error !== CRASH) throw error;
+      // Questions name their step, which an update moves on, so an answer from before it is rightly refused.
+      const outdated =
+        error.code === "QUESTION_CHANGED" && (await graph.getState(config)).metadata.source === "update";
+      if (error !== CRASH && !outdated) throw error;
       graph = startProcess();
       // What was streamed ahead of its commit may be made again, with other ids.
-      if (spec.durability !== "sync") liveStates.clear();
+      if (!outdated && spec.durability !== "sync") liveStates.clear();
     }
     const { status, tasks, metadata, interrupts } = await graph.getState(config);
     if (status === "paused")
