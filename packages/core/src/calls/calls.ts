@@ -5,25 +5,24 @@ import { nextTurn } from "../engine/next-turn.ts";
 import { Stopper } from "../engine/stopper.ts";
 import { abortError, GraphInterrupt } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
-import { type Call, callsOf, HANDLER } from "../log/frame.ts";
+import type { Call } from "../log/frame.ts";
 import { culpritOf } from "./blame.ts";
 import { CallGroup } from "./call-group.ts";
 import { CallPromise } from "./call-promise.ts";
 import { Delivery } from "./delivery.ts";
 import { Fingerprinter } from "./fingerprint.ts";
 import { type CallSpec, isKept, JournaledCall, type Outcome } from "./journaled-call.ts";
-import { unusedAnswer } from "./questions.ts";
 
 type Failure = { readonly error: unknown } | undefined;
 
 /** Makes one attempt's calls, and replays those that its journal has the outcome of. */
 export class Calls {
+  /** The ids of the calls from before an update that this attempt has made too. */
+  readonly madeAgain: Set<string> = new Set();
   readonly #attempt: Attempt;
   readonly #stopper: Stopper;
   readonly #recorded = new Map<string, Call[]>();
   readonly #groups = new Map<string, CallGroup>();
-  /** The calls that were under way when the state was updated, and that this attempt has not made. */
-  readonly #outdated: Set<Call>;
   readonly #byKey = new Map<string, Promise<unknown>>();
   readonly #fingerprinter = new Fingerprinter();
   readonly #delivery: Delivery | undefined;
@@ -46,9 +45,6 @@ export class Calls {
       const group = call.id.replace(/^\d+/, "");
       if (!this.#recorded.get(group)?.push(call)) this.#recorded.set(group, [call]);
     }
-    this.#outdated = new Set(
-      entries.filter((call) => call.stale && call.state === "open" && call.id !== HANDLER),
-    );
     this.#delivery =
       attempt.recorder &&
       new Delivery(
@@ -120,21 +116,6 @@ export class Calls {
     return failure;
   }
 
-  /** Withdraws the questions of the calls that an update has outdated. If one has just been answered, the run's call fails. */
-  close(): void {
-    const { recorder, task, job } = this.#attempt;
-    if (!recorder?.frame) return;
-    for (const { id } of this.#outdated) {
-      const inside = [...callsOf(recorder.frame, { task: task.slot, path: [...job.path, id] }, true)];
-      const states = inside.flatMap(({ call }) => (call.request ? call.state : []));
-      if (states.includes("done") && !states.includes("open"))
-        recorder.session.refusedAnswer ??= {
-          error: unusedAnswer(task.name, "the call that asked it has other arguments now"),
-        };
-      this.#attempt.record({ id, state: "retired", waiting: false });
-    }
-  }
-
   async #make(spec: CallSpec, groupName: string): Promise<unknown> {
     const attempt = this.#attempt;
     const madeAt = this.#delivery?.count ?? 0;
@@ -155,7 +136,7 @@ export class Calls {
     if (!entry && (attempt.halt || attempt.commands)) throw new Halted(attempt.halt ?? "drained");
     const id = entry?.id ?? `${found ?? ""}${groupName}`;
 
-    if (entry) this.#outdated.delete(entry);
+    if (entry?.stale) this.madeAgain.add(id);
     const call = new JournaledCall(attempt, spec, id, entry, print);
     const { value, failed } =
       call.replay() ?? (await this.#run(call, kept && !call.finished ? group : undefined, !spec.last));

@@ -115,14 +115,18 @@ export class JournaledCall {
   /** Runs it, and records its outcome. What is no outcome, such as a halt or an abort, is thrown. */
   async perform(leader: Stopper): Promise<Outcome> {
     const [spec, job] = [this.#spec, this.#job];
-    const { recorder, graph, task } = this.#caller;
+    const { recorder, graph } = this.#caller;
     const { stopper } = job;
     try {
       stopper.follow(leader).throwIfStopped();
       if (graph.run.exhausted && !this.finished) throw graph.run.exhausted;
       const value = await spec.perform(job);
       if (stopper.abandoned) stopper.throwIfStopped();
-      if (!recorder) this.#write({ state: "done", value: task.journal && [copyValue(value) as Tree] });
+      if (!recorder)
+        this.#write({
+          state: "done",
+          value: isKept(this.#caller, spec) ? [copyValue(value) as Tree] : undefined,
+        });
       else if (!spec.last)
         this.#write({
           state: "done",

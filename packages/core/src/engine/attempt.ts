@@ -1,4 +1,5 @@
 import { Calls } from "../calls/calls.ts";
+import { retireOutdated } from "../calls/outdated-calls.ts";
 import { type InterruptOptions, Questions } from "../calls/questions.ts";
 import { GraphError, GraphInterrupt } from "../errors/graph-error.ts";
 import type { AnyCommand } from "../graph/command.ts";
@@ -114,10 +115,11 @@ export class Attempt {
   /** Records what an attempt that has halted waits for, and withdraws what it no longer does. */
   closeJournal(): void {
     const { recorder } = this;
-    const outdated = this.entries().some((call) => call.stale);
-    if (outdated && recorder) this.questions ??= new Questions(this, recorder);
+    if (recorder === undefined) return;
+    const stale = this.entries().filter((call) => call.stale);
+    if (stale.length > 0) this.questions ??= new Questions(this, recorder);
     this.questions?.close();
-    if (outdated) (this.calls ?? new Calls(this)).close();
+    retireOutdated(this, recorder, stale);
   }
 
   #unsavedFrame(): Frame {

@@ -1,7 +1,7 @@
 import type { BaseStore } from "@perdure/checkpoint";
 import type { Ask } from "../calls/questions.ts";
 import { BOOLEAN, checkOptions } from "../errors/check-options.ts";
-import { checkpointId } from "../log/frame.ts";
+import { checkpointId, prefixUnder } from "../log/frame.ts";
 import type { Amounts } from "../log/records.ts";
 import type { RunControl } from "../policies/run-control.ts";
 import { firstMessageId } from "../state/message-ids.ts";
@@ -65,8 +65,8 @@ export interface Runtime<Context = unknown, Interrupt = Ask> {
   readonly charge: (amounts: Amounts, options?: { readonly incurred?: boolean }) => PromiseLike<void>;
 }
 
-export function namespaceOf({ ns }: GraphRun, task: Task): string {
-  return `${ns && `${ns}|`}${task.name}:${task.id}`;
+export function namespaceOf(graph: GraphRun, task: Task): string {
+  return `${prefixUnder(graph, false)}${task.name}:${task.id}`;
 }
 
 export function metadataOf(graph: GraphRun, task: Task): Record<string, unknown> {

@@ -1,3 +1,5 @@
+import { hash } from "../engine/ids.ts";
+
 import { appendItems, applyPatch } from "../values/patch.ts";
 import type { Branch, Tree } from "../values/tree.ts";
 import { foldResult, linkBox, linkTargets, linkWrites, openJournal, progressOf } from "./fold-progress.ts";
@@ -117,6 +119,19 @@ function handedAfterMigration({ handed, progress, values }: Frame, keys: string[
   return keys
     .filter((key) => written.includes(key) || (renamed && !values.has(key)))
     .map((key) => [key, null, OVERWRITE]);
+}
+
+/** Gives every graph new keys. What an update carried over into the checkpoint of `frame` is begun anew. */
+export function foldFork(state: ThreadState, frame: Frame, seed: string): void {
+  for (const [task, known] of frame.progress.entries()) {
+    if (!known?.id) continue;
+    state.closeUnder(known);
+    frame.progress[task] = undefined;
+  }
+  for (const each of state.frames.values()) {
+    each.seed = hash(each.seed + seed);
+    for (const known of each.progress) if (known) known.id = undefined;
+  }
 }
 
 export function foldFrame(

@@ -160,7 +160,7 @@ export function withoutTaskIds(ns: string): string {
 }
 
 /** How the namespaces of a graph's subgraphs begin. */
-export function prefixUnder({ ns }: Frame, kept: boolean): string {
+export function prefixUnder({ ns }: Pick<Frame, "ns">, kept: boolean): string {
   return ns && `${kept ? withoutTaskIds(ns) : ns}|`;
 }
 

@@ -243,10 +243,10 @@ export interface EndRecord extends Versioned {
 
 /** The thread goes on from how it stood after the record `from`. */
 export interface ForkRecord extends Versioned {
-  /** The graph whose checkpoint that is. */
-  in?: number | undefined;
   t: "fork";
   from: number;
+  /** The graph whose checkpoint that is. */
+  in?: number | undefined;
   /** Is mixed into every graph's seed. A rollback has none, and takes the records in between out of the history. */
   seed?: string | undefined;
 }

@@ -1,5 +1,4 @@
-import { hash } from "../engine/ids.ts";
-import { foldAmend, foldCheckpoint, foldFrame, foldShortStep } from "./fold-checkpoint.ts";
+import { foldAmend, foldCheckpoint, foldFork, foldFrame, foldShortStep } from "./fold-checkpoint.ts";
 import { foldCall, foldHalt, foldResults, wake } from "./fold-progress.ts";
 import type { Call, Frame, Journal } from "./frame.ts";
 import type { Amounts, LogEntry, RunStatus, StoredRun } from "./records.ts";
@@ -112,18 +111,7 @@ export class ThreadState {
         this.spent = record.spent;
         break;
       case "fork":
-        if (!record.seed) break;
-        for (const each of frames.values()) {
-          each.seed = hash(each.seed + record.seed);
-          for (const [task, known] of each.progress.entries()) {
-            if (!known?.id) continue;
-            known.id = undefined;
-            // What an update carried over into the fork's checkpoint is begun anew.
-            if (each !== frame) continue;
-            this.closeUnder(known);
-            each.progress[task] = undefined;
-          }
-        }
+        if (record.seed) foldFork(this, frame, record.seed);
         break;
       case "snapshot":
         ({ run: this.run, spent: this.spent } = record);

@@ -5,7 +5,21 @@ import type { Write } from "../engine/task.ts";
 import { Command } from "../graph/command.ts";
 import { Relayed } from "../graph/relayed.ts";
 import { isFinished, nameOf } from "../log/frame.ts";
+import { originOf } from "../state/message-ids.ts";
 import { copyValue } from "../values/copy-value.ts";
+
+/** The writes of a graph's update, copied before any reducer can touch them. */
+export function updateWrites({ tasks }: GraphRun): Write[] {
+  return tasks
+    .filter((task) => task.slot < 0)
+    .flatMap((task) =>
+      (task.writes ?? []).map((write) => ({
+        ...write,
+        value: copyValue(write.value),
+        origin: originOf(task, write),
+      })),
+    );
+}
 
 /**
  * Passes an update that a graph has taken on to its subgraph nodes that are under way, for the keys that they

@@ -17,9 +17,8 @@ import { END, START } from "../graph/constants.ts";
 import { nodeNamed } from "../graph/plan.ts";
 import { type CheckpointConfig, configOf } from "../history/state-snapshot.ts";
 import type { Frame } from "../log/frame.ts";
-import { originOf } from "../state/message-ids.ts";
 import { copyValue } from "../values/copy-value.ts";
-import { handDown } from "./hand-down.ts";
+import { handDown, updateWrites } from "./hand-down.ts";
 import { restoreStep } from "./restore.ts";
 import { endRun, startRun } from "./run-records.ts";
 import type { Session, ThreadAddress } from "./session.ts";
@@ -173,15 +172,7 @@ async function applyUpdates(
       graph.gates,
       due.map((task) => task.name),
     );
-  const written = graph.tasks.flatMap((task) =>
-    task.slot < 0
-      ? (task.writes ?? []).map((write) => ({
-          ...write,
-          value: copyValue(write.value),
-          origin: originOf(task, write),
-        }))
-      : [],
-  );
+  const written = session.state.frames.size > 1 ? updateWrites(graph) : [];
   unwrapped(() => endStep(graph, false, replaced));
   await handDown(graph, written);
 }
