@@ -1,3 +1,4 @@
+export * from "./adapter/backed-saver.ts";
 export * from "./adapter/fencing.ts";
 export * from "./adapter/group-commit.ts";
 export * from "./adapter/metadata.ts";
