@@ -1,0 +1,158 @@
+import { escapeIdentifier, Pool, type PoolClient, type PoolConfig, type QueryArrayConfig } from "pg";
+import { checkSource, type PostgresOptions, readOptions } from "./options.ts";
+import { type Part, setupSql } from "./setup-sql.ts";
+import { explain, storageError } from "./storage-errors.ts";
+
+/** A row's columns as the server's own text, whatever type parsers the user has set. */
+export type Row = (string | null)[];
+
+const AS_TEXT = { getTypeParser: () => (text: string) => text } as QueryArrayConfig["types"];
+
+/** An error on an idle connection only means that the pool drops it. With no listener, it would end the process. */
+export function ignoreError(): void {}
+
+/**
+ * One part's way to its schema, which it sets up on first use. Each query is one unnamed statement in one round
+ * trip, and leaves no state in its session, so that any pooler may stand in between.
+ */
+export class Database {
+  /** Quoted, for use in SQL. */
+  readonly schema: string;
+  readonly schemaName: string;
+  readonly timeoutMs: number;
+  readonly #part: Part;
+  readonly #pool: Pool;
+  readonly #ownPools: Pool[] = [];
+  #settingUp: Promise<void> | undefined;
+  #ready = false;
+
+  constructor(source: Pool | string, part: Part, options: PostgresOptions) {
+    checkSource(source);
+    const { schema, queryTimeoutMs } = readOptions(options);
+    this.schema = escapeIdentifier(schema);
+    this.schemaName = schema;
+    this.timeoutMs = queryTimeoutMs;
+    this.#part = part;
+    this.#pool =
+      typeof source === "string"
+        ? this.#openPool({ connectionString: source, fallback_application_name: "perdure", keepAlive: true })
+        : source.on("error", ignoreError);
+  }
+
+  /** A further pool on the same server, for work that must not wait while the main one is used up. */
+  sidePool(max: number): Pool {
+    const { options } = this.#pool;
+    // The pool hides its password from a spread.
+    const side = this.#openPool({ ...options, password: options.password, min: 0, max });
+    // The user's listeners may prepare each connection, with SET ROLE for instance.
+    return side.on("connect", (client) => this.#pool.emit("connect", client));
+  }
+
+  /** Checks the schema and brings it up to date. It changes nothing, and needs no such right, if it is so already. */
+  setup(): Promise<void> {
+    this.#settingUp ??= this.#setUp().catch((error: unknown) => {
+      this.#settingUp = undefined;
+      throw error;
+    });
+    return this.#settingUp;
+  }
+
+  /** Runs one statement, as a transaction of its own. */
+  async query<Result extends Row = Row>(text: string, values?: unknown[], pool?: Pool): Promise<Result[]> {
+    if (!this.#ready) await this.setup();
+    return await this.#query(text, values, pool);
+  }
+
+  /** Lends `work` a connection, which is closed if `work` fails. */
+  async borrow<Result>(
+    work: (client: PoolClient) => Promise<Result>,
+    pool: Pool = this.#pool,
+  ): Promise<Result> {
+    let client: PoolClient;
+    try {
+      client = await pool.connect();
+    } catch (error) {
+      throw explain(error, this.schemaName, "connecting");
+    }
+    let failed = true;
+    client.on("error", ignoreError);
+    try {
+      const result = await work(client);
+      failed = false;
+      return result;
+    } finally {
+      client.off("error", ignoreError).release(failed);
+    }
+  }
+
+  /** Runs SQL on a borrowed connection. Without `values`, it may be several statements, and gives no rows. */
+  async send<Result extends Row = Row>(
+    client: PoolClient,
+    text: string,
+    values?: unknown[],
+  ): Promise<Result[]> {
+    const query = { text, values, rowMode: "array" as const, types: AS_TEXT, query_timeout: this.timeoutMs };
+    try {
+      return (await client.query<Result>(query as QueryArrayConfig)).rows;
+    } catch (error) {
+      throw explain(error, this.schemaName, "querying");
+    }
+  }
+
+  /** Closes the pools that were opened here. No query may be under way. */
+  async end(): Promise<void> {
+    if (!this.#ownPools.includes(this.#pool)) this.#pool.off("error", ignoreError);
+    await Promise.all(this.#ownPools.map((pool) => pool.end()));
+  }
+
+  #openPool(config: PoolConfig): Pool {
+    const pool = new Pool({ connectionTimeoutMillis: this.timeoutMs, ...config, allowExitOnIdle: true });
+    this.#ownPools.push(pool);
+    return pool.on("error", ignoreError);
+  }
+
+  #query<Result extends Row>(text: string, values?: unknown[], pool?: Pool): Promise<Result[]> {
+    return this.borrow((client) => this.send<Result>(client, text, values), pool);
+  }
+
+  async #setUp(): Promise<void> {
+    const latest = this.#part.migrations.length;
+    const version = await this.#readVersion();
+    if (version > latest) {
+      const problem = `has version ${version} of the ${this.#part.name}, and this release knows only up to ${latest}.`;
+      throw storageError(
+        "STORAGE_TOO_NEW",
+        this.schemaName,
+        `${problem} Upgrade @perdure/checkpoint-postgres.`,
+      );
+    }
+    if (version < latest) {
+      // At a stricter level, a session that waited for the lock would not see what the one before it made.
+      await this.#query(
+        `SET TRANSACTION ISOLATION LEVEL READ COMMITTED; ${setupSql(this.#part, this.schemaName)}`,
+      );
+    }
+    this.#ready = true;
+  }
+
+  async #readVersion(): Promise<number> {
+    const [[encoding, columns] = []] = await this.#query(
+      `SELECT current_setting('server_encoding'), string_agg(attname, ' ' ORDER BY attnum)
+        FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0`,
+      [`${this.schema}.perdure_schema`],
+    );
+    const foreign = (problem: string): Error => storageError("STORAGE_FOREIGN", this.schemaName, problem);
+    if (encoding !== "UTF8") {
+      throw foreign(`is in a database that stores text as ${encoding}. Use one made with ENCODING 'UTF8'.`);
+    }
+    if (columns === null) return 0;
+    if (!`${columns} `.startsWith("part version ")) {
+      throw foreign(
+        "has a perdure_schema that is not as Perdure makes it. Give Perdure a schema of its own.",
+      );
+    }
+    const sql = `SELECT version FROM ${this.schema}.perdure_schema WHERE part = $1`;
+    const [[version] = [0]] = await this.#query(sql, [this.#part.name]);
+    return Number(version);
+  }
+}
