@@ -5,6 +5,9 @@ export default defineConfig({
     include: ["{packages,apps}/*/{src,test}/**/*.test.ts"],
     // Node loads the built packages itself, as it does for users.
     server: { deps: { external: [/\/packages\/(?!checkpoint-conformance)[^/]+\/dist\//] } },
+    globalSetup: "packages/test-servers/src/global-setup.ts",
     testTimeout: 60_000,
+    // A hook that starts a server may have to install it first.
+    hookTimeout: 300_000,
   },
 });
