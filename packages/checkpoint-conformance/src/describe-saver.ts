@@ -6,13 +6,15 @@ import { compactAndDeleteCases } from "./cases/compact-and-delete.ts";
 import { dueCases } from "./cases/due.ts";
 import { entryCases } from "./cases/entries.ts";
 import { leaseCases } from "./cases/leases.ts";
+import { lifecycleCases, noLifecycleCases } from "./cases/lifecycle.ts";
+import { limitCases } from "./cases/limits.ts";
 import { listCases } from "./cases/list.ts";
 import { lostReplyCases } from "./cases/lost-replies.ts";
 import { messageCases } from "./cases/messages.ts";
 import { raceCases } from "./cases/races.ts";
 import { readCases } from "./cases/read.ts";
 import { transactCases } from "./cases/transact.ts";
-import type { DeclareCase, SaverFixture, TransactionalSaverFixture } from "./fixture.ts";
+import type { DeclareCase, SaverFixture, SaverTraits, TransactionalSaverFixture } from "./fixture.ts";
 
 const SECTIONS = {
   leases: leaseCases,
@@ -26,6 +28,7 @@ const SECTIONS = {
   "compact and delete": compactAndDeleteCases,
   messages: messageCases,
   "awkward text": awkwardTextCases,
+  "sizes and numbers": limitCases,
   "bad requests": badRequestCases,
 };
 
@@ -39,9 +42,14 @@ const SECTIONS = {
  * });
  * ```
  */
-export function describeSaver(name: string, open: () => SaverFixture | Promise<SaverFixture>): void {
+export function describeSaver(
+  name: string,
+  open: () => SaverFixture | Promise<SaverFixture>,
+  { lifecycle = true }: SaverTraits = {},
+): void {
+  const sections = { ...SECTIONS, "setup and end": lifecycle ? lifecycleCases : noLifecycleCases };
   describe(name, () => {
-    for (const [title, cases] of Object.entries(SECTIONS)) describe(title, () => cases(casesOn(open)));
+    for (const [title, cases] of Object.entries(sections)) describe(title, () => cases(casesOn(open)));
   });
 }
 
@@ -49,8 +57,9 @@ export function describeSaver(name: string, open: () => SaverFixture | Promise<S
 export function describeTransactionalSaver<Connection>(
   name: string,
   open: () => TransactionalSaverFixture<Connection> | Promise<TransactionalSaverFixture<Connection>>,
+  traits?: SaverTraits,
 ): void {
-  describeSaver(name, open);
+  describeSaver(name, open, traits);
   describe(`${name} transact`, () => transactCases(casesOn(open)));
 }
 

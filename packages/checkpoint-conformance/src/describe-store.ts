@@ -6,6 +6,7 @@ import { filterCases } from "./store-cases/filters.ts";
 import { itemCases } from "./store-cases/items.ts";
 import { meaningCases } from "./store-cases/meaning.ts";
 import { namespaceCases } from "./store-cases/namespaces.ts";
+import { raceCases } from "./store-cases/races.ts";
 import { refusalCases } from "./store-cases/refusals.ts";
 import type { DeclareStoreCase, StoreFixture } from "./store-fixture.ts";
 
@@ -14,6 +15,7 @@ const SECTIONS = {
   "namespaces and paging": namespaceCases,
   filters: filterCases,
   batches: batchCases,
+  races: raceCases,
   expiry: expiryCases,
   "search by meaning": meaningCases,
   refusals: refusalCases,

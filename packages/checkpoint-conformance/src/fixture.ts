@@ -18,6 +18,12 @@ export interface TransactionalSaverFixture<Connection> extends SaverFixture {
   readonly readRows: () => string[] | Promise<string[]>;
 }
 
+/** What kind of saver is under test. */
+export interface SaverTraits {
+  /** `false` for a saver that has neither `setup()` nor `end()`. One that has them cannot opt out. */
+  readonly lifecycle?: boolean;
+}
+
 /** Declares one test, which gets storage of its own. */
 export type DeclareCase<Fixture = SaverFixture> = (
   name: string,

@@ -8,7 +8,7 @@ import {
   type StoredEntry,
   type ThreadHeader,
 } from "@perdure/checkpoint";
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { Writer } from "./writer.ts";
 
 /** All that can be read of a thread. */
@@ -82,6 +82,11 @@ export async function nextMillisecond(saver: Saver): Promise<number> {
     const now = await storeTime(saver);
     if (now > start) return now;
   }
+}
+
+/** Waits until the store's clock has reached `time`. */
+export async function waitForTime(saver: Saver, time: number): Promise<void> {
+  await vi.waitUntil(async () => (await storeTime(saver)) >= time, { timeout: 30_000, interval: 5 });
 }
 
 /** Makes a released thread with one record. */

@@ -1,7 +1,11 @@
 import { describeSaver } from "@perdure/checkpoint-conformance";
 import { MemorySaver } from "./memory-saver.ts";
 
-describeSaver("MemorySaver", () => {
-  const saver = new MemorySaver();
-  return { saver, peer: saver };
-});
+describeSaver(
+  "MemorySaver",
+  () => {
+    const saver = new MemorySaver();
+    return { saver, peer: saver };
+  },
+  { lifecycle: false },
+);

@@ -1,7 +1,7 @@
 import type { ListRequest, Saver } from "@perdure/checkpoint";
-import { expect, vi } from "vitest";
+import { expect } from "vitest";
 import type { DeclareCase } from "../fixture.ts";
-import { finishThread, listIds, nextMillisecond, range, readHeader } from "../observe.ts";
+import { finishThread, listIds, nextMillisecond, range, readHeader, waitForTime } from "../observe.ts";
 import { LONG_LEASE_MS, Writer } from "../writer.ts";
 
 const threadId = "thread";
@@ -19,10 +19,7 @@ export function dueCases(test: DeclareCase): void {
   test("a wake time falls due with no further write", async ({ saver }) => {
     const wakeAt = (await nextMillisecond(saver)) + 20;
     await finishThread(saver, threadId, { wakeAt });
-    await vi.waitUntil(async () => (await nextMillisecond(saver)) >= wakeAt, {
-      timeout: 30_000,
-      interval: 5,
-    });
+    await waitForTime(saver, wakeAt);
     expect(await dueIds(saver)).toEqual([threadId]);
   });
 

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import type { DeclareCase } from "../fixture.ts";
-import { expectNoChange, listIds, nextMillisecond, range, readHeader } from "../observe.ts";
+import { expectNoChange, listIds, nextMillisecond, range, readHeader, waitForTime } from "../observe.ts";
 import { LONG_LEASE_MS, Writer } from "../writer.ts";
 
 export function leaseCases(test: DeclareCase): void {
@@ -128,5 +128,12 @@ export function leaseCases(test: DeclareCase): void {
     const committedFirst = committed;
     await Promise.all(backlog);
     expect(committedFirst).toBeLessThan(writers.length);
+  });
+
+  test("a lease lapses with no further write", async ({ saver, peer }) => {
+    const { claim } = await Writer.claim(saver, "thread", 20);
+    await waitForTime(saver, claim.now + 20);
+    expect(await listIds(peer, { due: true })).toEqual(["thread"]);
+    expect((await Writer.claim(peer)).claim.takeover).toBe(true);
   });
 }

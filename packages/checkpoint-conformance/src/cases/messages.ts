@@ -57,4 +57,11 @@ export function messageCases(test: DeclareCase): void {
     await listener.finish(["question", "answer"]);
     await unsubscribe();
   });
+
+  test("equal messages sent together are all heard", async ({ saver, peer }) => {
+    const listener = await listen(peer, "channel");
+    const messages = ["same", "same", "same", "x".repeat(30_000), "x".repeat(30_000), "😀".repeat(9000)];
+    await Promise.all(messages.map((message) => saver.publish("channel", message)));
+    await listener.finish(messages);
+  });
 }

@@ -118,6 +118,59 @@ export function raceCases(test: DeclareCase): void {
       expect(page?.records[0]?.seq ?? 0).toBe(page?.header.head);
     }
   });
+
+  test("a reader sees a compaction whole or not at all", async ({ saver, peer }) => {
+    const writer = await Writer.claim(saver);
+    await writer.append(["0"]);
+    for (const turn of range(1, 20)) {
+      const { generation } = writer;
+      const [, page] = await together(
+        turn,
+        () => writer.compact({ remove: [[1, 1]], put: [{ seq: 1, data: `${turn}` }] }),
+        () => peer.read({ threadId: "thread", limit: 1 }),
+      );
+      const data = `${page?.header.generation === generation ? turn - 1 : turn}`;
+      expect(page?.records).toEqual([{ seq: 1, data }]);
+    }
+  });
+
+  test("of a renewal and a takeover that race, one wins", async ({ saver, peer }) => {
+    await race(saver, peer, async (target, index) => {
+      const threadId = `thread-${index}`;
+      const { fence } = await Writer.claim(saver, threadId, 0);
+      const [[renewal], claim] = await together(
+        index,
+        () => saver.renew([{ ...fence, leaseMs: LONG_LEASE_MS }]),
+        () => target.claim({ threadId, token: "rival", leaseMs: LONG_LEASE_MS }),
+      );
+      expect(renewal?.held).toBe(!claim.claimed);
+    });
+  });
+
+  test("batches that touch the same threads in opposite orders all finish", async ({ saver, peer }) => {
+    const ids = range(100, 159).map(String);
+    const turns = range(1, 5);
+    const writers = await Promise.all(ids.map((id) => Writer.claim(saver, id)));
+    const leases = writers.map(({ fence }) => ({ ...fence, leaseMs: LONG_LEASE_MS }));
+    for (const turn of turns) {
+      const requests = writers.map((writer) =>
+        writer.request([`${turn}`], { head: turn - 1, header: { version: turn } }),
+      );
+      const send = (target: Saver, name: string, arrange: <T>(list: T[]) => T[]) => [
+        ...arrange(requests).map((request) => target.append(request)),
+        target.renew(arrange(leases)),
+        ...arrange(ids).map((threadId) => target.post({ threadId, key: `${name}${turn}`, value: "v" })),
+        ...arrange(ids).map((id) => target.claim({ threadId: `new-${turn}-${id}`, token: name, leaseMs: 0 })),
+      ];
+      await Promise.all([
+        ...send(saver, "up", (list) => list),
+        ...send(peer, "down", (list) => list.toReversed()),
+      ]);
+    }
+    for (const id of ids) {
+      expect(await readHeader(peer, id)).toMatchObject({ head: turns.length, mail: 2 * turns.length });
+    }
+  });
 }
 
 /** Starts twenty calls at once, on the two savers in turn. */

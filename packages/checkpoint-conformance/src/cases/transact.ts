@@ -69,4 +69,18 @@ export function transactCases<Connection>(test: DeclareCase<TransactionalSaverFi
     expect(await fixture.readRows()).toEqual(["kept"]);
     for (const id of ["before", "beside", "after"]) expect(await readLog(fixture.peer, id)).toEqual(["a"]);
   });
+
+  test("of two tries that race, one writes its body", async (fixture) => {
+    const request = (await Writer.claim(fixture.saver)).request(["a"]);
+    const results = await Promise.all(["one", "other"].map((row) => insertThen(fixture, row, () => request)));
+    expect(results.map(({ head }) => head)).toEqual([1, 1]);
+    expect(await fixture.readRows()).toHaveLength(1);
+  });
+
+  test("an append that was made outside it counts as the first try", async (fixture) => {
+    const request = (await Writer.claim(fixture.saver)).request(["a"]);
+    await fixture.peer.append(request);
+    await expectNoChange(fixture.saver, "ok", () => insertThen(fixture, "row", () => request));
+    expect(await fixture.readRows()).toEqual([]);
+  });
 }

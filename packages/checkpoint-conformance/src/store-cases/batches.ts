@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { outcomeOf } from "../observe.ts";
+import { outcomeOf, range } from "../observe.ts";
 import { type DeclareStoreCase, findKeys, putAll } from "../store-fixture.ts";
 
 const namespace = ["n"];
@@ -38,5 +38,14 @@ export function batchCases(test: DeclareStoreCase): void {
     ]);
     expect(await outcomeOf(batch)).toBe("UNSTORABLE_VALUE");
     expect(await store.search([])).toEqual([]);
+  });
+
+  test("writes, reads and deletes ten thousand items at once", async ({ store, peer }) => {
+    const addresses = range(1, 10_000).map((n) => ({ namespace, key: `${n}` }));
+    await store.batch(addresses.map((address) => ({ ...address, value: {} })));
+    const items = await peer.batch(addresses);
+    expect(items.findIndex((item, index) => item?.key !== `${index + 1}`)).toBe(-1);
+    await store.batch(addresses.slice(1).map((address) => ({ ...address, value: null })));
+    expect(await findKeys(peer, [], { limit: 2 })).toEqual(["1"]);
   });
 }

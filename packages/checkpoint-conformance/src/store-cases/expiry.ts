@@ -1,4 +1,5 @@
 import { expect } from "vitest";
+import { range } from "../observe.ts";
 import { type DeclareStoreCase, findKeys, putAll } from "../store-fixture.ts";
 
 /** An item outlives one step and not two, with time to spare for a slow database. */
@@ -68,4 +69,16 @@ export function expiryCases(test: DeclareStoreCase): void {
       { ttl: { refreshOnRead } },
     );
   }
+
+  test("a sweep frees all that has expired, and nothing else", async ({ store, peer, elapse }) => {
+    await store.put(["n"], "later", {}, false, { ttl: 60 });
+    await store.batch(
+      range(1, 1200).map((n) => ({ namespace: ["n"], key: `${n}`, value: {}, ttl: 1 / 60_000 })),
+    );
+    await elapse(20);
+    // The storage may have freed some already.
+    expect(await store.sweepExpiredItems()).toBeLessThanOrEqual(1200);
+    expect(await peer.sweepExpiredItems()).toBe(0);
+    expect(await findKeys(peer, [])).toEqual(["later"]);
+  });
 }

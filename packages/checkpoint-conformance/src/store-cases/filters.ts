@@ -67,4 +67,37 @@ export function filterCases(test: DeclareStoreCase): void {
       expect(await findKeys(peer, [], { filter: { text: { $gt: name } } })).toEqual(later);
     }
   });
+
+  test("awkward text is matched in lists and in nested objects", async ({ store, peer }) => {
+    await store.batch(
+      NAMES.map((key) => ({ namespace: ["n"], key, value: { text: key, nested: { [key]: [key] } } })),
+    );
+    for (const name of NAMES) {
+      expect(await findKeys(peer, [], { filter: { text: { $in: [name, 7] } } })).toEqual([name]);
+      expect(await findKeys(peer, [], { filter: { nested: { $eq: { [name]: [name] } } } })).toEqual([name]);
+      const others = NAMES.filter((other) => other !== name);
+      expect(await findKeys(peer, [], { filter: { text: { $ne: name } } })).toEqual(others);
+    }
+  });
+
+  test("numbers are compared to their last digit", async ({ store, peer }) => {
+    const rising = [
+      -Number.MAX_VALUE,
+      0,
+      5e-324,
+      0.3,
+      0.1 + 0.2,
+      2 ** 53 - 1,
+      2 ** 53,
+      2 ** 63,
+      1e21,
+      Number.MAX_VALUE,
+    ];
+    const keys = rising.map(String);
+    await store.batch(rising.map((n) => ({ namespace: ["n"], key: `${n}`, value: { n } })));
+    for (const [index, n] of rising.entries()) {
+      expect(await findKeys(peer, [], { filter: { n } })).toEqual([`${n}`]);
+      expect(await findKeys(peer, [], { filter: { n: { $gt: n } } })).toEqual(keys.slice(index + 1));
+    }
+  });
 }

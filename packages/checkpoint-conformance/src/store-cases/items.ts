@@ -1,6 +1,6 @@
-import { MAX_ID_LENGTH, MAX_ITEM_DEPTH, MAX_ITEM_LENGTH, MAX_NAMESPACE_DEPTH } from "@perdure/checkpoint";
+import { MAX_ITEM_DEPTH, MAX_ITEM_LENGTH, MAX_NAMESPACE_DEPTH } from "@perdure/checkpoint";
 import { expect } from "vitest";
-import { NAMES } from "../awkward-names.ts";
+import { longName, NAMES } from "../awkward-names.ts";
 import { range } from "../observe.ts";
 import { type DeclareStoreCase, findKeys, putAll } from "../store-fixture.ts";
 
@@ -74,20 +74,23 @@ export function itemCases(test: DeclareStoreCase): void {
   });
 
   test("takes an item that is at every limit", async ({ store, peer }) => {
-    // Varied text, which a database cannot compress to fit an index.
-    const name = (seed: number) =>
-      String.fromCharCode(...range(1, MAX_ID_LENGTH).map((at) => 0x4e00 + ((seed * 613 + at) ** 2 % 20_011)));
-    const namespace = range(1, MAX_NAMESPACE_DEPTH).map(name);
+    const namespace = range(1, MAX_NAMESPACE_DEPTH).map((seed) => longName(seed));
     const deep = range(2, MAX_ITEM_DEPTH).reduce<unknown>((inner) => [inner], 1);
     const value = { deep, text: "x".repeat(MAX_ITEM_LENGTH - JSON.stringify({ deep, text: "" }).length) };
-    await store.put(namespace, name(0), value);
-    expect(JSON.stringify((await peer.get(namespace, name(0)))?.value) === JSON.stringify(value)).toBe(true);
-    expect(await findKeys(peer, namespace)).toEqual([name(0)]);
+    await store.put(namespace, longName(0), value);
+    expect(JSON.stringify((await peer.get(namespace, longName(0)))?.value) === JSON.stringify(value)).toBe(
+      true,
+    );
+    expect(await findKeys(peer, namespace)).toEqual([longName(0)]);
   });
 
-  test("racing puts to one key leave one whole item", async ({ store, peer }) => {
-    await Promise.all(range(1, 40).map((n) => (n % 2 ? store : peer).put(["n"], "k", { a: n, b: n })));
-    const items = await store.search([]);
-    expect(items.map(({ value }) => value)).toEqual([{ a: expect.any(Number), b: items[0]?.value.a }]);
+  test("starting again does no harm, and stopping one store leaves its items to the other", async ({
+    store,
+    peer,
+  }) => {
+    await store.put(["n"], "k", {});
+    await Promise.all([store.start(), store.start(), peer.start()]);
+    if (peer !== store) for (const _ of range(1, 2)) await store.stop();
+    expect(await findKeys(peer, [])).toEqual(["k"]);
   });
 }

@@ -79,6 +79,31 @@ export function meaningCases(declare: DeclareStoreCase): void {
     ]);
   });
 
+  test("a query with a zero vector ties every embedded item", async ({ store, peer }) => {
+    await putAll(store, { bare: {}, south: { text: "S" }, north: { text: "N" } });
+    expect(await scores(peer, "NS")).toEqual(["south 0", "north 0", "bare none"]);
+  });
+
+  const wide: EmbedFunction = (texts) => texts.map((text) => [...Array(3070).fill(0), ...walk(text)]);
+  test(
+    "takes vectors of 3,072 dimensions",
+    async ({ store, peer }) => {
+      await putAll(store, { east: { text: "E" }, between: { text: "NE" } });
+      expect(await scores(peer, "N")).toEqual(["between 707", "east 0"]);
+    },
+    { index: { ...index, dims: 3072, embeddings: wide } },
+  );
+
+  test("of racing puts to one key, the vectors are those of the value that stays", async ({
+    store,
+    peer,
+  }) => {
+    const texts = range(0, 19).map((n) => `N${"E".repeat(n)}`);
+    await Promise.all(texts.map((text, n) => (n % 2 ? store : peer).put(["n"], "k", { n, text })));
+    const [item] = await peer.search<{ n: number }>(["n"], { query: "N" });
+    expect(item?.score).toBeCloseTo(1 / Math.hypot(1, item?.value.n ?? NaN), 4);
+  });
+
   const model = {
     calls: [] as string[][],
     async embedDocuments(texts: string[]) {

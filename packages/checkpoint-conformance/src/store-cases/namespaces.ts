@@ -1,6 +1,6 @@
-import type { BaseStore, ListNamespacesOptions } from "@perdure/checkpoint";
+import { type BaseStore, type ListNamespacesOptions, MAX_NAMESPACE_DEPTH } from "@perdure/checkpoint";
 import { expect } from "vitest";
-import { NAMES } from "../awkward-names.ts";
+import { longName, NAMES } from "../awkward-names.ts";
 import { range } from "../observe.ts";
 import { type DeclareStoreCase, findKeys } from "../store-fixture.ts";
 
@@ -86,5 +86,17 @@ export function namespaceCases(test: DeclareStoreCase): void {
     await store.delete(["never"], "k");
     expect(await list(peer)).toEqual(["a/b"]);
     expect(await list(peer, { maxDepth: 1 })).toEqual(["a"]);
+  });
+
+  test("the longest namespaces are told apart by their last character", async ({ store, peer }) => {
+    const parent = range(2, MAX_NAMESPACE_DEPTH).map((seed) => longName(seed));
+    const namespaces = ["a", "b"].map((last) => [...parent, longName(1).slice(1) + last]);
+    for (const [n, namespace] of namespaces.entries()) await store.put(namespace, longName(0), { n });
+    for (const [n, namespace] of namespaces.entries()) {
+      expect((await peer.get(namespace, longName(0)))?.value).toEqual({ n });
+      expect((await peer.search(namespace)).map(({ value }) => value)).toEqual([{ n }]);
+    }
+    expect(await peer.search(parent)).toHaveLength(2);
+    expect(await peer.listNamespaces({ prefix: parent })).toEqual(namespaces);
   });
 }
