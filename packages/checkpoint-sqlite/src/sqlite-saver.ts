@@ -1,7 +1,8 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { type AppendResult, BackedSaver, SaverError, type TransactionalSaver } from "@perdure/checkpoint";
 import type { Database } from "better-sqlite3";
-import { Connection } from "./database/connection.ts";
+import { Connection, connectionProblem } from "./database/connection.ts";
+import { SAVER_LAYOUT } from "./database/schema.ts";
 import { SqliteBackend } from "./sqlite-backend.ts";
 import { type TransactionBody, transact } from "./user-transaction.ts";
 
@@ -30,19 +31,10 @@ export class SqliteSaver extends BackedSaver implements TransactionalSaver<Datab
    * A saver on your own `better-sqlite3` handle, beside your own tables. It switches the database to WAL and
    * adds tables named `perdure_*`. While you have a transaction open on the handle, its calls wait.
    */
-  constructor(database: Database | string, { lockTimeoutMs = 60_000 }: SqliteSaverOptions = {}) {
-    // To the driver, an empty name means a temporary file, whose threads would vanish without a word.
-    if (typeof database === "string" ? database.trim() === "" : typeof database?.prepare !== "function") {
-      const message = 'SqliteSaver needs the path of a file, ":memory:" or a better-sqlite3 Database.';
-      throw new SaverError("INVALID_SAVER_REQUEST", message);
-    }
-    if (typeof lockTimeoutMs !== "number" || !(lockTimeoutMs >= 0)) {
-      throw new SaverError(
-        "INVALID_SAVER_REQUEST",
-        "SqliteSaver's lockTimeoutMs must be a number, 0 or more.",
-      );
-    }
-    const connection = new Connection(database, lockTimeoutMs);
+  constructor(database: Database | string, { lockTimeoutMs }: SqliteSaverOptions = {}) {
+    const problem = connectionProblem("SqliteSaver", database, lockTimeoutMs);
+    if (problem !== undefined) throw new SaverError("INVALID_SAVER_REQUEST", problem);
+    const connection = new Connection(database, SAVER_LAYOUT, lockTimeoutMs);
     super(new SqliteBackend(connection));
     this.#connection = connection;
   }

@@ -21,4 +21,7 @@ export type * from "./store/operations.ts";
 export type * from "./store/store-backend.ts";
 export { StoreError, type StoreErrorCode } from "./store/store-error.ts";
 export type * from "./store/store-options.ts";
+export { pastNamespace } from "./store/tables/address-keys.ts";
+export * from "./store/tables/store-tables.ts";
+export { TableStore } from "./store/tables/table-store.ts";
 export type { HeaderFields, Json, ThreadHeader, ThreadMetadata } from "./thread-header.ts";

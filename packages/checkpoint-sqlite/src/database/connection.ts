@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { SaverError } from "@perdure/checkpoint";
 import type { Database } from "better-sqlite3";
+import type { Layout } from "./layout.ts";
 import { openFile, setUp } from "./set-up.ts";
 import { Statements } from "./statements.ts";
 import { explain, isBusy, storageError } from "./storage-errors.ts";
@@ -21,6 +22,7 @@ const BUSY = Symbol("busy");
  */
 export class Connection {
   readonly #file: string;
+  readonly #layout: Layout;
   readonly #owned: boolean;
   readonly #lockTimeoutMs: number;
   readonly #turns = new TurnTaking();
@@ -29,7 +31,8 @@ export class Connection {
   #wal = false;
   #closed = false;
 
-  constructor(source: Database | string, lockTimeoutMs: number) {
+  constructor(source: Database | string, layout: Layout, lockTimeoutMs = 60_000) {
+    this.#layout = layout;
     this.#owned = typeof source === "string";
     this.#lockTimeoutMs = lockTimeoutMs;
     if (typeof source === "string") {
@@ -58,7 +61,11 @@ export class Connection {
   }
 
   closedError(): SaverError {
-    return storageError("STORAGE_CLOSED", this.#file, "was closed. Make a new saver to use it again.");
+    return storageError(
+      "STORAGE_CLOSED",
+      this.#file,
+      `was closed. Make a new ${this.#layout.owner} to use it again.`,
+    );
   }
 
   async #run<Result>(access: Access, work: Work<Result>): Promise<Result> {
@@ -77,7 +84,7 @@ export class Connection {
   #attempt<Result>(access: Access, work: Work<Result>): Result | typeof BUSY {
     if (this.#closed || this.#sql?.database.open === false) throw this.closedError();
     try {
-      this.#sql ??= new Statements(openFile(this.#file));
+      this.#sql ??= new Statements(openFile(this.#file, this.#layout));
       const sql = this.#sql;
       // Joining the user's transaction would let their rollback undo what was reported as committed.
       if (sql.database.inTransaction) return BUSY;
@@ -97,7 +104,7 @@ export class Connection {
   #transaction<Result>(sql: Statements, access: Access, work: Work<Result>): Result {
     const { database } = sql;
     if (!this.#ready) {
-      this.#wal = setUp(sql, this.#owned);
+      this.#wal = setUp(sql, this.#layout, this.#owned);
       this.#ready = true;
     }
     if (access !== "read") {
@@ -128,10 +135,24 @@ export class Connection {
   #timeoutError(): SaverError {
     const problem = this.#owned
       ? "Another connection has a transaction open: end it"
-      : "A transaction or an iterator is open on this handle or another: end it before awaiting the saver";
+      : `A transaction or an iterator is open on this handle or another: end it before awaiting the ${this.#layout.owner}`;
     const message = `was in use for ${this.#lockTimeoutMs} ms. ${problem}, or raise lockTimeoutMs.`;
     return storageError("STORAGE_UNAVAILABLE", this.#file, message);
   }
+}
+
+/** What is wrong with the arguments of a `Connection`, if anything. `owner` is the class that was given them. */
+export function connectionProblem(
+  owner: string,
+  source: Database | string,
+  lockTimeoutMs: unknown = 0,
+): string | undefined {
+  // To the driver, an empty name means a temporary file, whose contents would vanish without a word.
+  if (typeof source === "string" ? source.trim() === "" : typeof source?.prepare !== "function") {
+    return `${owner} needs the path of a file, ":memory:" or a better-sqlite3 Database.`;
+  }
+  if (typeof lockTimeoutMs === "number" && lockTimeoutMs >= 0) return undefined;
+  return `${owner}'s lockTimeoutMs must be a number, 0 or more.`;
 }
 
 /** Runs `work` on the user's handle without blocking on locks, and leaves its settings as they were. */

@@ -1,17 +1,20 @@
-import { SCHEMA, SCHEMA_VERSION } from "./schema.ts";
+import type { Layout } from "./layout.ts";
 import type { Statements } from "./statements.ts";
 import { damaged, storageError } from "./storage-errors.ts";
 
 const OWN_FILE = "It was left as it is. Give Perdure a file of its own.";
 
 /**
- * Whether the database has Perdure's tables. Only reads, and throws if it must not be used. A file that was
+ * Whether the database has the layout's tables. Only reads, and throws if it must not be used. A file that was
  * named by its path may be the wrong one, so it is also refused if it plainly belongs to another program.
  */
-export function hasSchema(sql: Statements, byPath: boolean): boolean {
+export function hasSchema(sql: Statements, layout: Layout, byPath: boolean): boolean {
   const { name: file } = sql.database;
   const objects = new Map(sql.rows<[string, string]>("SELECT lower(name), sql FROM sqlite_schema").all());
-  const ours = SCHEMA.map((statement) => ({ statement, name: statement.match(/perdure_\w+/)?.[0] ?? "" }));
+  const ours = layout.statements.map((statement) => ({
+    statement,
+    name: statement.match(/perdure_\w+/)?.[0] ?? "",
+  }));
 
   if (!ours.some(({ name }) => objects.has(name))) {
     const owner = byPath ? otherOwner(sql, objects) : undefined;
@@ -27,16 +30,16 @@ export function hasSchema(sql: Statements, byPath: boolean): boolean {
     return false;
   }
 
-  const version = /\bversion\b/.test(objects.get("perdure_schema") ?? "")
-    ? sql.values("SELECT max(version) FROM perdure_schema").get()
+  const version = /\bversion\b/.test(objects.get(layout.versionTable) ?? "")
+    ? sql.values(`SELECT max(version) FROM ${layout.versionTable}`).get()
     : undefined;
-  if (typeof version === "number" && version > SCHEMA_VERSION) {
-    const problem = `has schema version ${version}, and this release knows only up to ${SCHEMA_VERSION}.`;
+  if (typeof version === "number" && version > layout.version) {
+    const problem = `has schema version ${version}, and this release knows only up to ${layout.version}.`;
     throw storageError("STORAGE_TOO_NEW", file, `${problem} Upgrade @perdure/checkpoint-sqlite.`);
   }
   for (const { name, statement } of ours) {
     const found = objects.get(name);
-    if (found === undefined ? version === SCHEMA_VERSION : found !== statement) {
+    if (found === undefined ? version === layout.version : found !== statement) {
       if (found === undefined) throw damaged(file, `${name} is missing`);
       throw storageError(
         "STORAGE_FOREIGN",
@@ -45,11 +48,13 @@ export function hasSchema(sql: Statements, byPath: boolean): boolean {
       );
     }
   }
-  if (version !== SCHEMA_VERSION) throw damaged(file, "its schema version is missing");
+  if (version !== layout.version) throw damaged(file, "its schema version is missing");
   return true;
 }
 
 function otherOwner(sql: Statements, objects: ReadonlyMap<string, string>): string | undefined {
+  // The saver and the store each accept a file that the other is in.
+  if (objects.has("perdure_schema") || objects.has("perdure_store_schema")) return undefined;
   if (objects.has("writes") && objects.get("checkpoints")?.includes("checkpoint_ns")) {
     return "holds LangGraph's checkpoints, which Perdure cannot continue";
   }

@@ -1,5 +1,4 @@
-/** Rises with every change to `SCHEMA`. */
-export const SCHEMA_VERSION = 1;
+import type { Layout } from "./layout.ts";
 
 /** The columns by which a listing can be narrowed, each with an index for either order. */
 export const FILTER_COLUMNS = ["status", "graph", "version"] as const;
@@ -12,8 +11,7 @@ const listingIndexes = ["created_at", "updated_at"].flatMap((time) => [
   ),
 ]);
 
-/** The statements that lay a database out, in the form in which `sqlite_schema` gives them back. */
-export const SCHEMA: readonly string[] = [
+const statements: readonly string[] = [
   "CREATE TABLE perdure_schema (version INTEGER NOT NULL)",
   // Metadata comes last, so that reading the other columns never follows its overflow pages.
   `CREATE TABLE perdure_threads (
@@ -69,6 +67,13 @@ export const SCHEMA: readonly string[] = [
     message TEXT NOT NULL
   )`,
 ];
+
+export const SAVER_LAYOUT: Layout = {
+  owner: "saver",
+  versionTable: "perdure_schema",
+  version: 1,
+  statements,
+};
 
 /** The highest record number or entry position, which fills the low half of a slot. */
 export const LAST_IN_THREAD = 0xffff_ffff;

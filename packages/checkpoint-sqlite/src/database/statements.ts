@@ -19,6 +19,11 @@ export class Statements {
     return (this.#prepared.get(sql) ?? this.#prepare(sql).raw()) as Statement<unknown[], Row>;
   }
 
+  /** As `rows`, for a query that is not worth keeping. */
+  rowsOnce<Row extends unknown[]>(sql: string): Statement<unknown[], Row> {
+    return this.#compile(sql).raw() as Statement<unknown[], Row>;
+  }
+
   /** A query of one column. */
   values<Value>(sql: string): Statement<unknown[], Value> {
     return (this.#prepared.get(sql) ?? this.#prepare(sql).pluck()) as Statement<unknown[], Value>;
@@ -30,10 +35,14 @@ export class Statements {
   }
 
   #prepare(sql: string): Statement {
-    // The user's handle may default to BigInts.
-    const statement = this.database.prepare(sql).safeIntegers(false);
+    const statement = this.#compile(sql);
     this.#prepared.set(sql, statement);
     return statement;
+  }
+
+  #compile(sql: string): Statement {
+    // The user's handle may default to BigInts.
+    return this.database.prepare(sql).safeIntegers(false);
   }
 }
 

@@ -1,3 +1,4 @@
+import { MAX_NAMESPACE_DEPTH } from "../limits.ts";
 import type { MatchCondition, Namespace } from "./operations.ts";
 import type { ListPlan } from "./plan-operation.ts";
 import type { StoreBackend } from "./store-backend.ts";
@@ -7,13 +8,30 @@ const WILDCARD = "*";
 /** Finds the page of namespaces that a listing asks for. */
 export async function listNamespaces(backend: StoreBackend, plan: ListPlan): Promise<string[][]> {
   const { conditions, maxDepth, limit, offset } = plan;
-  const sorted = (await backend.namespaces(literalPrefix(conditions)))
-    .filter((namespace) => conditions.every((condition) => matches(namespace, condition)))
-    .map((namespace) => namespace.slice(0, maxDepth))
-    .sort(compareNamespaces);
-  return sorted
-    .filter((namespace, at) => compareNamespaces(sorted[at - 1] ?? [], namespace) !== 0)
-    .slice(offset, offset + limit);
+  if (limit === 0) return [];
+  const wanted = offset + limit;
+  const found = backend.namespaces(literalPrefix(conditions), { depth: depthThatCounts(plan), wanted });
+  const pages = Symbol.asyncIterator in found ? found : [(await found).toSorted(compareNamespaces)];
+  const listed: string[][] = [];
+  for await (const page of pages) {
+    for (const namespace of page) {
+      if (!conditions.every((condition) => matches(namespace, condition))) continue;
+      const cut = namespace.slice(0, maxDepth);
+      if (compareNamespaces(listed.at(-1) ?? [], cut) === 0) continue;
+      if (listed.push(cut) === wanted) return listed.slice(offset);
+    }
+  }
+  return listed.slice(offset);
+}
+
+/** How many labels decide whether a namespace matches, and how it is listed. */
+function depthThatCounts({ conditions, maxDepth }: ListPlan): number {
+  const depth = conditions.reduce(
+    (most, { matchType, path }) =>
+      Math.max(most, matchType === "suffix" && path.length > 0 ? Infinity : path.length),
+    maxDepth,
+  );
+  return Math.min(depth, MAX_NAMESPACE_DEPTH);
 }
 
 /** Labels that every match starts with. */

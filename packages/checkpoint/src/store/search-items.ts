@@ -12,7 +12,7 @@ export async function searchItems(
   if (limit === 0) return [];
   const request = { prefix, conditions, withVectors: false, wanted: offset + limit };
   if (query === undefined) return takePage(backend.scan(request), request, offset);
-  const ranked = backend.scanNearest?.(request, query);
+  const ranked = await backend.scanNearest?.(request, query);
   return ranked ? takePage(ranked, request, offset) : (await rank(backend, request, query)).slice(offset);
 }
 
@@ -49,7 +49,11 @@ async function rank(backend: StoreBackend, request: ScanRequest, query: Float32A
   return keepBest(best);
 }
 
-function scoreOf({ namespace, key, vectors = [] }: StoredItem, query: Float32Array): number | undefined {
+/** The best cosine similarity of an item's vectors to the query. Throws if they are of another length. */
+export function scoreOf(
+  { namespace, key, vectors = [] }: StoredItem,
+  query: Float32Array,
+): number | undefined {
   let best: number | undefined;
   for (const vector of vectors) {
     if (vector.length !== query.length) {

@@ -34,6 +34,17 @@ export interface RankedItem extends StoredItem {
   readonly score?: number;
 }
 
+/** Pages of items, closest first. */
+export type RankedPages = AsyncIterable<readonly RankedItem[]>;
+
+/** What a listing needs of the namespaces. A backend may ignore it. */
+export interface NamespaceHints {
+  /** Of the namespaces that agree in this many labels, any one will do. From 1 to 32, and no less than the prefix has. */
+  readonly depth: number;
+  /** How many matches the caller will take, at least 1 and perhaps `Infinity`. */
+  readonly wanted: number;
+}
+
 /**
  * The storage under a `BackedStore`. The caller has checked every argument, and changes neither them nor any
  * result. The backend matches labels and keys exactly, whatever text they hold, and treats an expired item as
@@ -60,10 +71,16 @@ export interface StoreBackend {
    * that have no vector in the order of their creation. If it is absent or gives `undefined`, the caller
    * ranks a `scan`.
    */
-  scanNearest?(request: ScanRequest, query: Float32Array): AsyncIterable<readonly RankedItem[]> | undefined;
+  scanNearest?(
+    request: ScanRequest,
+    query: Float32Array,
+  ): RankedPages | undefined | Promise<RankedPages | undefined>;
 
-  /** The namespaces that start with the prefix and hold an item, each once, in any order. */
-  namespaces(prefix: Namespace): Promise<Namespace[]>;
+  /**
+   * The namespaces that start with the prefix and hold an item, each once: all of them in any order, or pages
+   * of them sorted label by label, by UTF-16 code unit, which the caller reads only as far as it needs.
+   */
+  namespaces(prefix: Namespace, hints?: NamespaceHints): Promise<Namespace[]> | AsyncIterable<Namespace[]>;
 
   /** Starts each item's lifetime again, and changes nothing else. Skips those that are gone or have none. */
   refresh(addresses: readonly ItemAddress[]): Promise<void>;
