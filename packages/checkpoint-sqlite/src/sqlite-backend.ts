@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers";
 import * as rules from "@perdure/checkpoint";
 import type { Connection, Durability } from "./database/connection.ts";
 import type { Statements } from "./database/statements.ts";
-import { MessagePoller } from "./message-poller.ts";
+import { messageSource } from "./message-source.ts";
 import { listThreads } from "./tables/list-query.ts";
 import { insertMessage } from "./tables/message-table.ts";
 import * as operations from "./thread-operations.ts";
@@ -18,7 +18,7 @@ interface Write {
 /** Runs each of the saver's operations in a transaction: reads at once, and writes by group commit. */
 export class SqliteBackend implements rules.SaverBackend {
   readonly #connection: Connection;
-  readonly #poller: MessagePoller;
+  readonly #poller: rules.MessagePoller;
   readonly #writes = new rules.GroupCommit<Write>({
     commit: (writes) => this.#commit(writes),
     schedule: (flush) => setImmediate(flush),
@@ -29,7 +29,7 @@ export class SqliteBackend implements rules.SaverBackend {
 
   constructor(connection: Connection) {
     this.#connection = connection;
-    this.#poller = new MessagePoller(connection);
+    this.#poller = new rules.MessagePoller(messageSource(connection));
   }
 
   setup(): Promise<void> {
@@ -37,8 +37,7 @@ export class SqliteBackend implements rules.SaverBackend {
   }
 
   async end(): Promise<void> {
-    this.#poller.stop();
-    await this.#writes.idle();
+    await this.#poller.stop();
     this.#connection.close();
   }
 
@@ -96,7 +95,7 @@ export class SqliteBackend implements rules.SaverBackend {
       message.length,
     );
     // Subscribers in this process need not wait for the timer.
-    void this.#poller.poll();
+    this.#poller.poll();
   }
 
   subscribe(channel: string, listener: (message: string) => void): Promise<() => Promise<void>> {

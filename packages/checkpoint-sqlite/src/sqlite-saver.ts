@@ -40,10 +40,11 @@ export class SqliteSaver extends BackedSaver implements TransactionalSaver<Datab
   }
 
   /** Commits your own SQL together with one append. `body` must be synchronous. */
-  async transact(body: TransactionBody): Promise<AppendResult> {
-    this.assertOpen();
-    // Without this, a loop of transactions would never let the timer that renews its lease run.
-    await nextTurn();
-    return await transact(this.#connection, body);
+  transact(body: TransactionBody): Promise<AppendResult> {
+    return this.call(async () => {
+      // Without this, a loop of transactions would never let the timer that renews its lease run.
+      await nextTurn();
+      return await transact(this.#connection, body);
+    });
   }
 }

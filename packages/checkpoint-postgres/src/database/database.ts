@@ -63,6 +63,12 @@ export class Database {
     return await this.#query(text, values, pool);
   }
 
+  /** Runs a statement whose one value is JSON, or null for `undefined`. */
+  async json<Value>(text: string, values: unknown[], pool?: Pool): Promise<Value | undefined> {
+    const [[json] = []] = await this.query(text, values, pool);
+    return typeof json === "string" ? JSON.parse(json) : undefined;
+  }
+
   /** Lends `work` a connection, which is closed if `work` fails. */
   async borrow<Result>(
     work: (client: PoolClient) => Promise<Result>,
@@ -85,7 +91,7 @@ export class Database {
     }
   }
 
-  /** Runs SQL on a borrowed connection. Without `values`, it may be several statements, and gives no rows. */
+  /** Runs SQL on a borrowed connection. Without `values`, it may be several statements, and gives the rows of the first. */
   async send<Result extends Row = Row>(
     client: PoolClient,
     text: string,
@@ -93,7 +99,8 @@ export class Database {
   ): Promise<Result[]> {
     const query = { text, values, rowMode: "array" as const, types: AS_TEXT, query_timeout: this.timeoutMs };
     try {
-      return (await client.query<Result>(query as QueryArrayConfig)).rows;
+      const [first] = [await client.query<Result>(query as QueryArrayConfig)].flat();
+      return first?.rows ?? [];
     } catch (error) {
       throw explain(error, this.schemaName, "querying");
     }

@@ -1,4 +1,4 @@
-import { encodeText } from "@perdure/checkpoint";
+import { decodeText, encodeText, type StoredMessage } from "@perdure/checkpoint";
 import type { Statements } from "../database/statements.ts";
 
 /** Far longer than a subscriber that is alive goes without polling. */
@@ -8,9 +8,6 @@ const INSERT = "INSERT INTO perdure_messages (sent_at, channel, message) VALUES 
 // Stops at the first message that is young enough. The newest always stays, so no id is used twice.
 const PRUNE = `DELETE FROM perdure_messages
   WHERE id < (SELECT id FROM perdure_messages WHERE sent_at > ? ORDER BY id LIMIT 1)`;
-
-/** A message, with its channel as `encodeText` gives it. */
-export type MessageRow = [id: number, storedChannel: string, message: string];
 
 /** Adds a message and removes the old ones. */
 export function insertMessage(sql: Statements, channel: string, message: string, now: number): void {
@@ -22,8 +19,8 @@ export function lastMessageId(sql: Statements): number {
   return sql.values<number | null>("SELECT max(id) FROM perdure_messages").get() ?? 0;
 }
 
-export function messagesAfter(sql: Statements, id: number): MessageRow[] {
+export function messagesAfter(sql: Statements, id: number): StoredMessage[] {
   return sql
-    .rows<MessageRow>("SELECT id, channel, message FROM perdure_messages WHERE id > ? ORDER BY id")
-    .all(id);
+    .rows<[number, string, string]>("SELECT id, channel, message FROM perdure_messages WHERE id > ? ORDER BY id")
+    .all(id).map(([number, channel, message]) => [number, decodeText(channel), message]);
 }

@@ -8,7 +8,7 @@ import * as checks from "./request-checks.ts";
 export interface SaverBackend extends Saver {
   /** Checks and prepares the storage. The first call of any other kind does so too. Safe to repeat. */
   setup(): Promise<void>;
-  /** Finishes the writes that are queued, ends subscriptions, and closes what the backend opened. Called once. */
+  /** Ends subscriptions, and closes what the backend opened. Called once, when no other call is under way. */
   end(): Promise<void>;
 }
 
@@ -16,92 +16,98 @@ export interface SaverBackend extends Saver {
 export class BackedSaver implements Saver {
   readonly #backend: SaverBackend;
   #ending: Promise<void> | undefined;
+  #underWay = 0;
+  #onIdle: (() => void) | undefined;
 
   constructor(backend: SaverBackend) {
     this.#backend = backend;
   }
 
   /** Checks and prepares the storage now. Call it to hear of a problem at start-up, not at first use. */
-  async setup(): Promise<void> {
-    this.assertOpen();
-    await this.#backend.setup();
+  setup(): Promise<void> {
+    return this.call(() => this.#backend.setup());
   }
 
-  /** Finishes the writes that are queued, ends subscriptions, and closes only what this saver opened. */
+  /** Waits for the calls that are under way, ends subscriptions, and closes only what this saver opened. */
   end(): Promise<void> {
-    this.#ending ??= this.#backend.end();
+    this.#ending ??= this.#end();
     return this.#ending;
   }
 
-  async claim(request: requests.ClaimRequest): Promise<requests.ClaimResult> {
-    return await this.#checked(checks.checkClaim, request).claim(request);
+  claim(request: requests.ClaimRequest): Promise<requests.ClaimResult> {
+    return this.call(() => { checks.checkClaim(request); return this.#backend.claim(request); });
   }
 
-  async append(request: requests.AppendRequest): Promise<requests.AppendResult> {
-    return await this.#checked(checks.checkAppend, request).append(request);
+  append(request: requests.AppendRequest): Promise<requests.AppendResult> {
+    return this.call(() => { checks.checkAppend(request); return this.#backend.append(request); });
   }
 
-  async release(request: requests.ReleaseRequest): Promise<void> {
-    await this.#checked(checks.checkRelease, request).release(request);
+  release(request: requests.ReleaseRequest): Promise<void> {
+    return this.call(() => { checks.checkRelease(request); return this.#backend.release(request); });
   }
 
-  async renew(leases: readonly requests.LeaseRequest[]): Promise<requests.Renewal[]> {
-    return await this.#checked(checks.checkRenew, leases).renew(leases);
+  renew(leases: readonly requests.LeaseRequest[]): Promise<requests.Renewal[]> {
+    return this.call(() => { checks.checkRenew(leases); return this.#backend.renew(leases); });
   }
 
-  async post(request: requests.PostRequest): Promise<requests.PostResult> {
-    return await this.#checked(checks.checkPost, request).post(request);
+  post(request: requests.PostRequest): Promise<requests.PostResult> {
+    return this.call(() => { checks.checkPost(request); return this.#backend.post(request); });
   }
 
-  async read(request: requests.ReadRequest): Promise<requests.LogPage | undefined> {
-    return await this.#checked(checks.checkRead, request).read(request);
+  read(request: requests.ReadRequest): Promise<requests.LogPage | undefined> {
+    return this.call(() => { checks.checkRead(request); return this.#backend.read(request); });
   }
 
-  async readEntries(request: requests.ReadEntriesRequest): Promise<requests.StoredEntry[]> {
-    return await this.#checked(checks.checkReadEntries, request).readEntries(request);
+  readEntries(request: requests.ReadEntriesRequest): Promise<requests.StoredEntry[]> {
+    return this.call(() => { checks.checkReadEntries(request); return this.#backend.readEntries(request); });
   }
 
-  async list(request: requests.ListRequest): Promise<requests.ThreadPage> {
-    return await this.#checked(checks.checkList, request).list(request);
+  list(request: requests.ListRequest): Promise<requests.ThreadPage> {
+    return this.call(() => { checks.checkList(request); return this.#backend.list(request); });
   }
 
-  async setMetadata(request: requests.MetadataRequest): Promise<ThreadHeader> {
-    return await this.#checked(checks.checkSetMetadata, request).setMetadata(request);
+  setMetadata(request: requests.MetadataRequest): Promise<ThreadHeader> {
+    return this.call(() => { checks.checkSetMetadata(request); return this.#backend.setMetadata(request); });
   }
 
-  async compact(request: requests.CompactRequest): Promise<ThreadHeader> {
-    return await this.#checked(checks.checkCompact, request).compact(request);
+  compact(request: requests.CompactRequest): Promise<ThreadHeader> {
+    return this.call(() => { checks.checkCompact(request); return this.#backend.compact(request); });
   }
 
-  async delete(request: requests.DeleteRequest): Promise<void> {
-    await this.#checked(checks.checkDelete, request).delete(request);
+  delete(request: requests.DeleteRequest): Promise<void> {
+    return this.call(() => { checks.checkDelete(request); return this.#backend.delete(request); });
   }
 
-  async publish(channel: string, message: string): Promise<void> {
-    checks.checkPublish(channel, message);
-    this.assertOpen();
-    await this.#backend.publish(channel, message);
+  publish(channel: string, message: string): Promise<void> {
+    return this.call(() => {
+      checks.checkPublish(channel, message);
+      return this.#backend.publish(channel, message);
+    });
   }
 
   /** As the contract says. Like a listening socket, a subscription keeps the process alive until it is ended. */
-  async subscribe(channel: string, listener: (message: string) => void): Promise<() => Promise<void>> {
-    checks.checkSubscribe(channel, listener);
-    this.assertOpen();
-    return await this.#backend.subscribe(channel, listener);
+  subscribe(channel: string, listener: (message: string) => void): Promise<() => Promise<void>> {
+    return this.call(() => {
+      checks.checkSubscribe(channel, listener);
+      return this.#backend.subscribe(channel, listener);
+    });
   }
 
-  /** Throws `STORAGE_CLOSED` once `end` has been called. */
-  protected assertOpen(): void {
-    if (this.#ending === undefined) return;
-    throw new SaverError(
-      "STORAGE_CLOSED",
-      "This saver was closed. Make a new saver to use its storage again.",
-    );
+  /** Runs one call, which `end` will wait for. Rejects with `STORAGE_CLOSED` once `end` has been called. */
+  protected async call<Result>(work: () => Promise<Result>): Promise<Result> {
+    if (this.#ending !== undefined) {
+      throw new SaverError("STORAGE_CLOSED", "This saver was closed. Make a new saver to use its storage again.");
+    }
+    this.#underWay++;
+    try {
+      return await work();
+    } finally {
+      if (--this.#underWay === 0) this.#onIdle?.();
+    }
   }
 
-  #checked<Request>(check: (request: Request) => void, request: Request): SaverBackend {
-    check(request);
-    this.assertOpen();
-    return this.#backend;
+  async #end(): Promise<void> {
+    if (this.#underWay > 0) await new Promise<void>((resolve) => { this.#onIdle = resolve; });
+    await this.#backend.end();
   }
 }

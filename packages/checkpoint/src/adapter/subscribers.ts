@@ -11,6 +11,11 @@ export class Subscribers {
     return this.#channels.size === 0;
   }
 
+  /** The channels that have a listener. */
+  get channels(): string[] {
+    return [...this.#channels.keys()];
+  }
+
   /** Adds a listener, and returns the function that removes it, which is safe to call twice. */
   add(channel: string, listener: (message: string) => void): () => void {
     const subscriptions = this.#channels.get(channel) ?? new Set();

@@ -1,0 +1,12 @@
+import type { Part } from "../../database/setup-sql.ts";
+import { batchFunctions } from "./batch-functions.ts";
+import { publishFunction } from "./message-function.ts";
+import { readFunctions } from "./read-functions.ts";
+import { tables } from "./tables.ts";
+import { threadFunctions } from "./thread-functions.ts";
+
+/** The saver's tables and functions. A change to them is a further migration. */
+export const SAVER_PART: Part = {
+  name: "saver",
+  migrations: [(schema) => [...tables(schema), ...threadFunctions(schema), ...batchFunctions(schema), ...readFunctions(schema), publishFunction(schema)]],
+};
