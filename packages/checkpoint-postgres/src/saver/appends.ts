@@ -61,7 +61,10 @@ export function resultOf(request: AppendRequest, mail: number | undefined): Appe
  * Finds out why an append was not written. Gives its result if it was a repeat, throws its refusal, or gives
  * nothing if the thread has changed since so that it may go ahead.
  */
-export async function judgeUnwritten(database: Database, request: AppendRequest): Promise<AppendResult | undefined> {
+export async function judgeUnwritten(
+  database: Database,
+  request: AppendRequest,
+): Promise<AppendResult | undefined> {
   const { schema } = database;
   const { threadId, token, head, records } = request;
   const [[json, wrote] = []] = await database.query(

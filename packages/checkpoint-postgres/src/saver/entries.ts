@@ -33,7 +33,9 @@ export async function readEntries(database: Database, request: ReadEntriesReques
   const { threadId, key, prefix, after, limit } = request;
   const backward = request.direction === "backward";
   const values = new Parameters();
-  const conditions = [`thread = (SELECT number FROM ${schema}.perdure_threads WHERE id = ${values.add(encodeText(threadId))})`];
+  const conditions = [
+    `thread = (SELECT number FROM ${schema}.perdure_threads WHERE id = ${values.add(encodeText(threadId))})`,
+  ];
   if (key !== undefined) conditions.push(`key = ${values.add(encodeText(key))}`);
   // With the wildcards escaped, the planner makes a range of the index from the pattern.
   if (prefix) conditions.push(`key LIKE ${values.add(`${encodeText(prefix).replace(/[\\%_]/g, "\\$&")}%`)}`);
@@ -43,5 +45,9 @@ export async function readEntries(database: Database, request: ReadEntriesReques
     ORDER BY position ${backward ? "DESC" : "ASC"} ${values.limit(limit)}`,
     values.all,
   );
-  return rows.map(([position, name, value]) => ({ key: decodeText(name), value, position: Number(position) }));
+  return rows.map(([position, name, value]) => ({
+    key: decodeText(name),
+    value,
+    position: Number(position),
+  }));
 }

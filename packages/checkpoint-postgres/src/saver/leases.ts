@@ -41,11 +41,21 @@ export async function claimAll(
     const header = headerOf(threadFromRow(row).state);
     if (row.token !== requests[place]?.token) return { claimed: false, header, now };
     // Sorting here spares the server from sorting the records' text. They all but always come in order.
-    return { claimed: true, takeover: row.takeover, header, records: records.sort((a, b) => a.seq - b.seq), now };
+    return {
+      claimed: true,
+      takeover: row.takeover,
+      header,
+      records: records.sort((a, b) => a.seq - b.seq),
+      now,
+    };
   });
 }
 
-export async function renew(database: Database, pool: Pool, leases: readonly LeaseRequest[]): Promise<Renewal[]> {
+export async function renew(
+  database: Database,
+  pool: Pool,
+  leases: readonly LeaseRequest[],
+): Promise<Renewal[]> {
   const nameOf = ({ threadId, token }: LeaseRequest): string => JSON.stringify([threadId, token]);
   const lasts = new Map(leases.map((lease, place) => [nameOf(lease), storedLease(lease, place)]));
   const counters = await database.json<Record<number, number>>(
@@ -62,7 +72,11 @@ export async function renew(database: Database, pool: Pool, leases: readonly Lea
 export async function release(database: Database, request: ReleaseRequest): Promise<void> {
   const id = encodeText(request.threadId);
   const update = storedUpdate(id, { header: request.header, release: request });
-  await database.query(`SELECT ${database.schema}.perdure_release($1, $2, $3)`, [id, encodeText(request.token), update]);
+  await database.query(`SELECT ${database.schema}.perdure_release($1, $2, $3)`, [
+    id,
+    encodeText(request.token),
+    update,
+  ]);
 }
 
 function storedLease(

@@ -19,18 +19,24 @@ export async function listThreads(database: Database, request: ListRequest): Pro
     if (value === undefined) continue;
     conditions.push(`t.${column} = ${values.add(typeof value === "string" ? encodeText(value) : value)}`);
   }
-  if (request.updatedBefore !== undefined) conditions.push(`t.updated_at < ${values.add(request.updatedBefore)}`);
+  if (request.updatedBefore !== undefined)
+    conditions.push(`t.updated_at < ${values.add(request.updatedBefore)}`);
   // As a subquery the clock is read once, and can bound the index scan.
   if (request.due) conditions.push(`t.due_at <= (SELECT ${NOW})`);
 
   const [label, ...otherLabels] = listing.labels;
-  const labelJoin = label && `JOIN ${schema}.perdure_labels AS l
+  const labelJoin =
+    label &&
+    `JOIN ${schema}.perdure_labels AS l
     ON l.thread_id = t.id AND l.thread = t.number AND l.label = ${digest(values.add(label))}`;
   if (otherLabels.length > 0) {
-    conditions.push(`${values.add(otherLabels)}::text[] <@ ARRAY(SELECT value ->> 0 FROM jsonb_each(t.metadata))`);
+    conditions.push(
+      `${values.add(otherLabels)}::text[] <@ ARRAY(SELECT value ->> 0 FROM jsonb_each(t.metadata))`,
+    );
   }
   const time = TIME_COLUMNS[listing.order];
-  const key = label && listing.order === "createdAt" ? ["l.created_at", "l.thread"] : [`t.${time}`, "t.number"];
+  const key =
+    label && listing.order === "createdAt" ? ["l.created_at", "l.thread"] : [`t.${time}`, "t.number"];
   if (listing.after !== undefined) {
     const [afterTime, afterNumber] = listing.after.map((part) => values.add(part));
     conditions.push(`(${key}) ${listing.backward ? "<" : ">"} (${afterTime}, ${afterNumber})`);
@@ -40,5 +46,8 @@ export async function listThreads(database: Database, request: ListRequest): Pro
     ORDER BY ${key.map((column) => `${column} ${listing.backward ? "DESC" : "ASC"}`)} ${values.limit(listing.limit + 1)}`,
     values.all,
   );
-  return threadPage(listing, rows.map(([json]) => threadFromRow(JSON.parse(json))));
+  return threadPage(
+    listing,
+    rows.map(([json]) => threadFromRow(JSON.parse(json))),
+  );
 }

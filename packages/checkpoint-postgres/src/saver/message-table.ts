@@ -25,7 +25,12 @@ export class MessageTable implements MessageSource {
   }
 
   async lastId(): Promise<number> {
-    return (await this.#database.json<number>(`SELECT max(id) FROM ${this.#database.schema}.perdure_messages`, [])) ?? 0;
+    return (
+      (await this.#database.json<number>(
+        `SELECT max(id) FROM ${this.#database.schema}.perdure_messages`,
+        [],
+      )) ?? 0
+    );
   }
 
   async messagesAfter(id: number, channels: readonly string[]): Promise<StoredMessage[]> {

@@ -46,7 +46,10 @@ export class PostgresBackend implements rules.SaverBackend {
   }
 
   async append(request: rules.AppendRequest): Promise<rules.AppendResult> {
-    const result = await this.#appends.submit<rules.AppendResult | undefined>(request, rules.appendSize(request));
+    const result = await this.#appends.submit<rules.AppendResult | undefined>(
+      request,
+      rules.appendSize(request),
+    );
     return result ?? (await judgeUnwritten(this.#database, request)) ?? this.append(request);
   }
 
@@ -96,5 +99,10 @@ export class PostgresBackend implements rules.SaverBackend {
 }
 
 function inGroups<Request>(commit: rules.GroupCommitOptions<Request>["commit"]): rules.GroupCommit<Request> {
-  return new rules.GroupCommit({ commit, schedule: (flush) => setImmediate(flush), maxCount: 512, maxSize: 4 * 1024 * 1024 });
+  return new rules.GroupCommit({
+    commit,
+    schedule: (flush) => setImmediate(flush),
+    maxCount: 512,
+    maxSize: 4 * 1024 * 1024,
+  });
 }

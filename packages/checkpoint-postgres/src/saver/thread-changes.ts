@@ -14,12 +14,10 @@ import { storedMetadata, type ThreadRow, threadFromRow } from "./thread-row.ts";
 
 export async function setMetadata(database: Database, request: MetadataRequest): Promise<ThreadHeader> {
   const { threadId, set = {}, remove = [] } = request;
-  const row = await database.json<ThreadRow>(`SELECT ${database.schema}.perdure_set_metadata($1, $2, $3, $4)`, [
-    encodeText(threadId),
-    newGeneration(),
-    remove.map((key) => JSON.stringify(key)),
-    storedMetadata(set),
-  ]);
+  const row = await database.json<ThreadRow>(
+    `SELECT ${database.schema}.perdure_set_metadata($1, $2, $3, $4)`,
+    [encodeText(threadId), newGeneration(), remove.map((key) => JSON.stringify(key)), storedMetadata(set)],
+  );
   return headerOf(threadFromRow(row as ThreadRow).state);
 }
 

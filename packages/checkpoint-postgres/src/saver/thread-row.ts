@@ -68,7 +68,10 @@ export function parseThread(json: string | null | undefined): NumberedThread | u
 export function storedMetadata(metadata: ThreadMetadata): StoredMetadata {
   const labels = metadataLabels(metadata);
   return Object.fromEntries(
-    Object.entries(metadata).map(([key, value], at) => [JSON.stringify(key), [labels[at] as string, JSON.stringify(value)]]),
+    Object.entries(metadata).map(([key, value], at) => [
+      JSON.stringify(key),
+      [labels[at] as string, JSON.stringify(value)],
+    ]),
   );
 }
 
@@ -76,7 +79,12 @@ export function storedMetadata(metadata: ThreadMetadata): StoredMetadata {
 export function storedHeader(header: Partial<HeaderFields> | undefined): object | undefined {
   if (header === undefined) return undefined;
   const { status, graph, version, wakeAt } = header;
-  return { status: status && encodeText(status), graph: graph && encodeText(graph), version, wake_at: wakeAt };
+  return {
+    status: status && encodeText(status),
+    graph: graph && encodeText(graph),
+    version,
+    wake_at: wakeAt,
+  };
 }
 
 /** One of the updates that `perdure_update_threads` takes. */

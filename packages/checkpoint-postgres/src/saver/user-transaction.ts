@@ -26,14 +26,21 @@ export async function transact(database: Database, body: TransactionBody): Promi
   });
   const result = resultOf(request, mail) ?? (await judgeUnwritten(database, request));
   if (result !== undefined) return result;
-  throw new SaverError("STORAGE_UNAVAILABLE", "The thread changed during transact, which wrote nothing. Try again.");
+  throw new SaverError(
+    "STORAGE_UNAVAILABLE",
+    "The thread changed during transact, which wrote nothing. Try again.",
+  );
 }
 
 /**
  * Gives the thread's mail counter, or rolls back and gives nothing if the fence does not hold. The append and
  * the commit travel together, so the thread's row is never locked while the server waits for this process.
  */
-async function appendAndCommit(database: Database, client: PoolClient, request: AppendRequest): Promise<number | undefined> {
+async function appendAndCommit(
+  database: Database,
+  client: PoolClient,
+  request: AppendRequest,
+): Promise<number | undefined> {
   const [json, texts] = appendArguments([request]);
   const call = `${database.schema}.perdure_append_in_transaction(${escapeLiteral(json)}, ARRAY[${texts.map(escapeLiteral)}])`;
   try {
@@ -41,9 +48,12 @@ async function appendAndCommit(database: Database, client: PoolClient, request: 
     return Number(mail);
   } catch (error) {
     const state = sqlState((error as Error).cause);
-    if (state === NOT_IN_TRANSACTION) throw badBody("ended the transaction. Leave COMMIT and ROLLBACK to the saver.");
+    if (state === NOT_IN_TRANSACTION)
+      throw badBody("ended the transaction. Leave COMMIT and ROLLBACK to the saver.");
     if (state === IN_FAILED_TRANSACTION) {
-      throw badBody("caught the error of a statement, which has undone the transaction. Throw it, or use a SAVEPOINT.");
+      throw badBody(
+        "caught the error of a statement, which has undone the transaction. Throw it, or use a SAVEPOINT.",
+      );
     }
     if (state !== NOT_WRITTEN) throw error;
     await database.send(client, "ROLLBACK");

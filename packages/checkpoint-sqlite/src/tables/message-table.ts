@@ -21,6 +21,9 @@ export function lastMessageId(sql: Statements): number {
 
 export function messagesAfter(sql: Statements, id: number): StoredMessage[] {
   return sql
-    .rows<[number, string, string]>("SELECT id, channel, message FROM perdure_messages WHERE id > ? ORDER BY id")
-    .all(id).map(([number, channel, message]) => [number, decodeText(channel), message]);
+    .rows<[number, string, string]>(
+      "SELECT id, channel, message FROM perdure_messages WHERE id > ? ORDER BY id",
+    )
+    .all(id)
+    .map(([number, channel, message]) => [number, decodeText(channel), message]);
 }

@@ -35,47 +35,80 @@ export class BackedSaver implements Saver {
   }
 
   claim(request: requests.ClaimRequest): Promise<requests.ClaimResult> {
-    return this.call(() => { checks.checkClaim(request); return this.#backend.claim(request); });
+    return this.call(() => {
+      checks.checkClaim(request);
+      return this.#backend.claim(request);
+    });
   }
 
   append(request: requests.AppendRequest): Promise<requests.AppendResult> {
-    return this.call(() => { checks.checkAppend(request); return this.#backend.append(request); });
+    return this.call(() => {
+      checks.checkAppend(request);
+      return this.#backend.append(request);
+    });
   }
 
   release(request: requests.ReleaseRequest): Promise<void> {
-    return this.call(() => { checks.checkRelease(request); return this.#backend.release(request); });
+    return this.call(() => {
+      checks.checkRelease(request);
+      return this.#backend.release(request);
+    });
   }
 
   renew(leases: readonly requests.LeaseRequest[]): Promise<requests.Renewal[]> {
-    return this.call(() => { checks.checkRenew(leases); return this.#backend.renew(leases); });
+    return this.call(() => {
+      checks.checkRenew(leases);
+      return this.#backend.renew(leases);
+    });
   }
 
   post(request: requests.PostRequest): Promise<requests.PostResult> {
-    return this.call(() => { checks.checkPost(request); return this.#backend.post(request); });
+    return this.call(() => {
+      checks.checkPost(request);
+      return this.#backend.post(request);
+    });
   }
 
   read(request: requests.ReadRequest): Promise<requests.LogPage | undefined> {
-    return this.call(() => { checks.checkRead(request); return this.#backend.read(request); });
+    return this.call(() => {
+      checks.checkRead(request);
+      return this.#backend.read(request);
+    });
   }
 
   readEntries(request: requests.ReadEntriesRequest): Promise<requests.StoredEntry[]> {
-    return this.call(() => { checks.checkReadEntries(request); return this.#backend.readEntries(request); });
+    return this.call(() => {
+      checks.checkReadEntries(request);
+      return this.#backend.readEntries(request);
+    });
   }
 
   list(request: requests.ListRequest): Promise<requests.ThreadPage> {
-    return this.call(() => { checks.checkList(request); return this.#backend.list(request); });
+    return this.call(() => {
+      checks.checkList(request);
+      return this.#backend.list(request);
+    });
   }
 
   setMetadata(request: requests.MetadataRequest): Promise<ThreadHeader> {
-    return this.call(() => { checks.checkSetMetadata(request); return this.#backend.setMetadata(request); });
+    return this.call(() => {
+      checks.checkSetMetadata(request);
+      return this.#backend.setMetadata(request);
+    });
   }
 
   compact(request: requests.CompactRequest): Promise<ThreadHeader> {
-    return this.call(() => { checks.checkCompact(request); return this.#backend.compact(request); });
+    return this.call(() => {
+      checks.checkCompact(request);
+      return this.#backend.compact(request);
+    });
   }
 
   delete(request: requests.DeleteRequest): Promise<void> {
-    return this.call(() => { checks.checkDelete(request); return this.#backend.delete(request); });
+    return this.call(() => {
+      checks.checkDelete(request);
+      return this.#backend.delete(request);
+    });
   }
 
   publish(channel: string, message: string): Promise<void> {
@@ -96,7 +129,10 @@ export class BackedSaver implements Saver {
   /** Runs one call, which `end` will wait for. Rejects with `STORAGE_CLOSED` once `end` has been called. */
   protected async call<Result>(work: () => Promise<Result>): Promise<Result> {
     if (this.#ending !== undefined) {
-      throw new SaverError("STORAGE_CLOSED", "This saver was closed. Make a new saver to use its storage again.");
+      throw new SaverError(
+        "STORAGE_CLOSED",
+        "This saver was closed. Make a new saver to use its storage again.",
+      );
     }
     this.#underWay++;
     try {
@@ -107,7 +143,10 @@ export class BackedSaver implements Saver {
   }
 
   async #end(): Promise<void> {
-    if (this.#underWay > 0) await new Promise<void>((resolve) => { this.#onIdle = resolve; });
+    if (this.#underWay > 0)
+      await new Promise<void>((resolve) => {
+        this.#onIdle = resolve;
+      });
     await this.#backend.end();
   }
 }

@@ -10,7 +10,14 @@ export const NOT_IN_TRANSACTION = "PD002";
 
 /** Version 1 of them. */
 export function batchFunctions(schema: string): string[] {
-  return [updateThreads(schema), claim(schema), append(schema), appendInTransaction(schema), renew(schema), post(schema)];
+  return [
+    updateThreads(schema),
+    claim(schema),
+    append(schema),
+    appendInTransaction(schema),
+    renew(schema),
+    post(schema),
+  ];
 }
 
 /** Locks the threads that the JSON `requests` name. One alone is locked by its update. */

@@ -8,5 +8,13 @@ import { threadFunctions } from "./thread-functions.ts";
 /** The saver's tables and functions. A change to them is a further migration. */
 export const SAVER_PART: Part = {
   name: "saver",
-  migrations: [(schema) => [...tables(schema), ...threadFunctions(schema), ...batchFunctions(schema), ...readFunctions(schema), publishFunction(schema)]],
+  migrations: [
+    (schema) => [
+      ...tables(schema),
+      ...threadFunctions(schema),
+      ...batchFunctions(schema),
+      ...readFunctions(schema),
+      publishFunction(schema),
+    ],
+  ],
 };
