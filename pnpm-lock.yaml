@@ -542,6 +542,9 @@ importers:
       '@perdure/checkpoint':
         specifier: workspace:^
         version: link:../checkpoint
+      '@perdure/checkpoint-conformance':
+        specifier: workspace:^
+        version: link:../checkpoint-conformance
       '@perdure/checkpoint-memory':
         specifier: workspace:^
         version: link:../checkpoint-memory

@@ -29,7 +29,7 @@ beforeAll(async () => {
   Object.assign(started, { bundle, server });
   await once(server.listen(0, "127.0.0.1"), "listening");
   started.browser = await chromium.launch({
-    executablePath: findBrowser(),
+    executablePath: await findBrowser(),
     args: ["--disable-gpu", "--disable-quic", "--disable-background-networking"],
   });
 }, SET_UP_MS);
