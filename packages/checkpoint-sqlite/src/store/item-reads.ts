@@ -43,23 +43,22 @@ export function readItem(sql: Statements, address: string, now: number): ItemRow
 }
 
 export function scanItems(sql: Statements, scan: RowScan, now: number): RowPage {
-  const { scope, afterId, lastId, fragments, count, withVectors } = scan;
+  const { scope, afterId, fragments, count, withVectors } = scan;
   const narrowing = fragments
     .map((list) => ` AND (${[...list.map(() => "instr(value, ?)"), "0"].join(" OR ")})`)
     .join("");
   const text = `SELECT ${COLUMNS}${withVectors ? ", dims, vectors" : ""}
     FROM perdure_store_scopes CROSS JOIN perdure_store_items ON id = item
-    WHERE scope = ? AND item > ? AND item <= ? AND ${LIVE}${narrowing} ORDER BY item`;
+    WHERE scope = ? AND item > ? AND ${LIVE}${narrowing} ORDER BY item`;
   // Filters come in too many shapes to keep a statement for each.
   const statement = narrowing === "" ? sql.rows<Row>(text) : sql.rowsOnce<Row>(text);
   const rows: ItemRow[] = [];
   let size = 0;
-  for (const row of statement.iterate(scope, afterId, lastId, now, ...fragments.flat())) {
+  for (const row of statement.iterate(scope, afterId, now, ...fragments.flat())) {
     size += row[2].length + (row[7]?.length ?? 0);
     if (rows.push(itemRow(sql, row)) === count || size >= PAGE_SIZE_BYTES) break;
   }
-  const newestId = sql.values<number | null>("SELECT max(id) FROM perdure_store_items").get() ?? 0;
-  return { rows, full: rows.length === count || size >= PAGE_SIZE_BYTES, newestId };
+  return { rows, full: rows.length === count || size >= PAGE_SIZE_BYTES };
 }
 
 export function scanNamespaces(sql: Statements, scan: NamespaceScan, now: number): NamespaceRow[] {

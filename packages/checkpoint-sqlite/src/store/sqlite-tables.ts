@@ -32,8 +32,10 @@ export class SqliteTables implements StoreTables {
     this.#connection.close();
   }
 
-  read(addresses: readonly string[]): Promise<(ItemRow | undefined)[]> {
-    return this.#connection.read((sql) => addresses.map((address) => readItem(sql, address, Date.now())));
+  read(addresses: readonly string[]): Promise<ItemRow[]> {
+    return this.#connection.read((sql) =>
+      addresses.flatMap((address) => readItem(sql, address, Date.now()) ?? []),
+    );
   }
 
   write(writes: readonly RowWrite[], sweepCount: number): Promise<void> {

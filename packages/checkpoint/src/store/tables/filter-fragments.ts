@@ -1,5 +1,6 @@
 import type { Json } from "../../thread-header.ts";
 import type { FieldCondition } from "../filter.ts";
+import { MAX_FRAGMENT_LISTS } from "./store-tables.ts";
 
 /** Past this, searching each row for every fragment costs more than parsing it. */
 const MAX_FRAGMENTS = 256;
@@ -15,13 +16,14 @@ const FRAGMENT_HEAD = /^.{0,128}/su;
 export function filterFragments(conditions: readonly FieldCondition[]): string[][] {
   const lists: string[][] = [];
   let room = MAX_FRAGMENTS;
-  for (const condition of conditions) {
+  // Equality goes first, as it leaves out more.
+  for (const condition of conditions.toSorted((a, b) => Number("bound" in a) - Number("bound" in b))) {
     const list = fragmentsOf(condition);
     if (list === undefined || list.length > room) continue;
-    room -= Math.max(list.length, 1);
+    room -= list.length;
     lists.push(list.map((fragment) => FRAGMENT_HEAD.exec(fragment)?.[0] ?? ""));
   }
-  return lists;
+  return lists.slice(0, MAX_FRAGMENT_LISTS);
 }
 
 function fragmentsOf(condition: FieldCondition): string[] | undefined {

@@ -3,7 +3,7 @@ import { scoreOf } from "../search-items.ts";
 import type { RankedItem, RankedPages, ScanRequest } from "../store-backend.ts";
 import { StoreError } from "../store-error.ts";
 import type { Estimate, RowFilter, VectorRanking } from "./store-tables.ts";
-import { itemOf, pageCounts } from "./table-scans.ts";
+import { itemOf, onceEach, pageCounts } from "./table-scans.ts";
 
 /** Estimates are small, and asking for more of them means ranking everything again. */
 const SPARE_ESTIMATES = 256;
@@ -58,11 +58,12 @@ async function* rescore(
 ): RankedPages {
   // Each term of a sum of 32-bit floats adds an error of at most 2⁻²⁴ of the whole, and a cosine has three sums.
   const tolerance = (query.length + 8) * 2 ** -22;
+  const isNew = onceEach();
   let held: { id: number; order: number; item: RankedItem }[] = [];
   for await (const batch of batches) {
     const rows = await ranking.load(batch.map(([id]) => id));
     for (const row of rows.sort((a, b) => a.id - b.id)) {
-      if (!meetsAll(row.json, conditions)) continue;
+      if (!meetsAll(row.json, conditions) || !isNew(row)) continue;
       const item = itemOf(row);
       const score = scoreOf(item, query);
       held.push({ id: row.id, order: score ?? NO_SCORE, item: { ...item, score } });

@@ -1,6 +1,9 @@
 /** A page of items ends with the one that takes its sizes to this many bytes. */
 export const PAGE_SIZE_BYTES: number = 8 * 1024 * 1024;
 
+/** The most lists that a `RowFilter` has. */
+export const MAX_FRAGMENT_LISTS = 8;
+
 /** An item as its row holds it. Times are epoch milliseconds by the database's clock. */
 export interface ItemRow {
   /** Rises in the order of creation, and is never used again. */
@@ -37,7 +40,6 @@ export interface RowFilter {
 /** Asks for rows in the order of their ids. */
 export interface RowScan extends RowFilter {
   readonly afterId: number;
-  readonly lastId: number;
   readonly count: number;
   readonly withVectors: boolean;
 }
@@ -47,8 +49,6 @@ export interface RowPage {
   readonly rows: readonly ItemRow[];
   /** Whether the page ended at one of those bounds, so that more may follow. */
   readonly full: boolean;
-  /** The highest id in the table. Only read if the page is full. */
-  readonly newestId: number;
 }
 
 /** Asks for one row of each namespace, by looking up the first address from `from` on, then from `pastNamespace`. */
@@ -89,8 +89,8 @@ export interface StoreTables {
   setup(): Promise<void>;
   /** Called once, when no other call is under way. */
   close(): void | Promise<void>;
-  /** The row at each address, in order. */
-  read(addresses: readonly string[]): Promise<(ItemRow | undefined)[]>;
+  /** The rows at these addresses, in any order. */
+  read(addresses: readonly string[]): Promise<ItemRow[]>;
   /**
    * Applies the writes in one transaction, as if in order, then frees up to `sweepCount` expired rows. An address
    * may come more than once. A row that is replaced keeps its id and `createdAt`, unless it had expired.

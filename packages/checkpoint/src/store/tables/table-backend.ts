@@ -42,7 +42,8 @@ export class TableBackend implements StoreBackend {
 
   async read(addresses: readonly ItemAddress[]): Promise<(StoredItem | undefined)[]> {
     const rows = await this.#tables.read(addresses.map((address) => this.#keyOf(address)));
-    return rows.map((row) => row && itemOf(row));
+    const items = new Map(rows.map((row) => [row.address, itemOf(row)]));
+    return addresses.map((address) => items.get(addressText(address)));
   }
 
   write(writes: readonly ItemWrite[]): Promise<void> {

@@ -22,18 +22,22 @@ export function* pageCounts(wanted: number, most: number = MAX_PAGE_COUNT): Iter
   for (let count = wanted; ; count *= 4) yield Math.min(count, most);
 }
 
+/** Passes each address once. An item that is deleted and put again between two pages comes back under a new id. */
+export function onceEach(): (row: ItemRow) => boolean {
+  const seen = new Set<string>();
+  return ({ address }) => seen.size < seen.add(address).size;
+}
+
 /** Pages through a prefix, oldest first. */
 export async function* scanItems(tables: StoreTables, request: ScanRequest): AsyncIterable<StoredItem[]> {
   const scan = { ...rowFilter(tables, request), withVectors: request.withVectors };
   let afterId = 0;
-  let lastId = Number.MAX_SAFE_INTEGER;
+  const isNew = onceEach();
   for (const count of pageCounts(request.wanted)) {
-    const { rows, full, newestId } = await tables.scan({ ...scan, afterId, lastId, count });
-    yield rows.map(itemOf);
+    const { rows, full } = await tables.scan({ ...scan, afterId, count });
+    yield rows.filter(isNew).map(itemOf);
     if (!full) return;
     afterId = (rows.at(-1) as ItemRow).id;
-    // An item that is deleted and put again between two pages would otherwise come twice.
-    lastId = Math.min(lastId, newestId);
   }
 }
 
