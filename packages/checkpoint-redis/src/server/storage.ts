@@ -1,0 +1,92 @@
+import { Batcher, type Dialect } from "./batcher.ts";
+import { isCluster, isTemplate } from "./clients.ts";
+import { storageError } from "./failure.ts";
+import { BorrowedLink, type Link, OwnLink } from "./link.ts";
+import type { Settings } from "./options.ts";
+import { checkServers } from "./server-check.ts";
+
+/** The connections to one kind of data under one prefix, and its setup. */
+export class Storage {
+  /** The user's client if there is one. */
+  readonly link: Link;
+  readonly #settings: Settings;
+  readonly #dialect: Dialect;
+  readonly #areas: readonly string[];
+  readonly #links: Link[];
+  readonly #openAtSetup: Link[] = [];
+  readonly #batchers: Batcher[] = [];
+  #settingUp: Promise<void> | undefined;
+  #isSetUp = false;
+  #closed = false;
+
+  constructor(settings: Settings, dialect: Dialect, areas: readonly string[]) {
+    const { client, timeoutMs } = settings;
+    this.link = isTemplate(client) ? new OwnLink(client, timeoutMs) : new BorrowedLink(client, timeoutMs);
+    this.#settings = settings;
+    this.#dialect = dialect;
+    this.#areas = areas;
+    this.#links = [this.link];
+  }
+
+  /** A further connection, which closes with this storage or with the user's client. */
+  addLink(opens: "at setup" | "on first use"): Link {
+    const { client, timeoutMs } = this.#settings;
+    const link = new OwnLink(client, timeoutMs);
+    if (this.#links.push(link) === 2) client.on("end", this.#closeOwnLinks);
+    if (opens === "at setup") this.#openAtSetup.push(link);
+    return link;
+  }
+
+  /** A queue of its own on a link. Its first call sets the storage up. */
+  addBatcher(link: Link = this.link): Batcher {
+    const batcher = this.#batcher(link, () => this.prepare());
+    this.#batchers.push(batcher);
+    return batcher;
+  }
+
+  /** Sets the storage up, unless that has been done. */
+  prepare(): Promise<void> | undefined {
+    // A call that takes several turns, such as a listing, must not connect again.
+    if (this.#closed) throw new this.#dialect.errors("STORAGE_CLOSED", "The storage was closed during this call.");
+    return this.#isSetUp ? undefined : this.setUp();
+  }
+
+  /** Checks the servers and marks the layout. Calls that overlap share the work. */
+  setUp(): Promise<void> {
+    this.#settingUp ??= this.#setUp().finally(() => {
+      this.#settingUp = undefined;
+    });
+    return this.#settingUp;
+  }
+
+  /** Finishes what is queued, then closes what was opened here. */
+  async close(): Promise<void> {
+    await Promise.allSettled([this.#settingUp, ...this.#batchers.map((batcher) => batcher.idle())]);
+    this.#closed = true;
+    this.#settings.client.off("end", this.#closeOwnLinks);
+    for (const link of this.#links) link.close();
+  }
+
+  async #setUp(): Promise<void> {
+    try {
+      if (!this.#settings.assumeNoEviction) await this.link.use(checkServers);
+      const batcher = this.#batcher(this.link, () => undefined);
+      const outcomes = await Promise.allSettled(
+        this.#areas.map((area) => batcher.run({ name: "setUp", access: "maintain", area, args: [] })),
+      );
+      for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+      for (const link of this.#openAtSetup) await link.use(async () => {});
+      this.#isSetUp = true;
+    } catch (error) {
+      throw storageError(this.#dialect.errors, error);
+    }
+  }
+
+  #batcher(link: Link, prepare: () => Promise<void> | undefined): Batcher {
+    return new Batcher(link, this.#dialect, isCluster(this.#settings.client), prepare);
+  }
+
+  readonly #closeOwnLinks = (): void => {
+    for (const link of this.#links.slice(1)) link.close();
+  };
+}
