@@ -1,7 +1,19 @@
-import { decodeText, encodeText, type ItemAddress, type Namespace, type StoredItem } from "@perdure/checkpoint";
+import {
+  decodeText,
+  encodeText,
+  type ItemAddress,
+  type Namespace,
+  type StoredItem,
+} from "@perdure/checkpoint";
 
 /** An item as a script gives it. */
-export type ItemReply = [address: Buffer, json: Buffer, createdAt: Buffer, updatedAt: Buffer, vectors: Buffer];
+export type ItemReply = [
+  address: Buffer,
+  json: Buffer,
+  createdAt: Buffer,
+  updatedAt: Buffer,
+  vectors: Buffer,
+];
 
 /** Ends each label. Encoded text holds no control character. */
 const LABEL_END = "\x1f";

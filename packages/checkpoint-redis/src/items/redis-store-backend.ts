@@ -12,7 +12,14 @@ import type { Argument } from "../server/clients.ts";
 import type { Settings } from "../server/options.ts";
 import type { Access } from "../server/script.ts";
 import { Storage } from "../server/storage.ts";
-import { decodeItem, decodePath, encodeAddress, encodePath, encodeVectors, type ItemReply } from "./encoding.ts";
+import {
+  decodeItem,
+  decodePath,
+  encodeAddress,
+  encodePath,
+  encodeVectors,
+  type ItemReply,
+} from "./encoding.ts";
 import { ITEM_DIALECT } from "./item-dialect.ts";
 
 /** The most items that one call reads or frees. */
@@ -61,7 +68,12 @@ export class RedisStoreBackend implements StoreBackend {
       writes.map((write) => {
         const address = encodeAddress(write);
         if (write.json === null) return this.#run("remove", "maintain", [address]);
-        return this.#run("put", "grow", [address, write.json, encodeVectors(write.vectors), String(write.ttlMs ?? "")]);
+        return this.#run("put", "grow", [
+          address,
+          write.json,
+          encodeVectors(write.vectors),
+          String(write.ttlMs ?? ""),
+        ]);
       }),
     );
   }
@@ -71,7 +83,12 @@ export class RedisStoreBackend implements StoreBackend {
     let count = Math.min(wanted, MAX_PAGE);
     do {
       const args = [encodePath(prefix), String(after), String(count), String(withVectors)];
-      const [items, next] = await this.#run<[ItemReply[], number | string]>("scan", "read", args, WALK_WEIGHT);
+      const [items, next] = await this.#run<[ItemReply[], number | string]>(
+        "scan",
+        "read",
+        args,
+        WALK_WEIGHT,
+      );
       yield items.map(decodeItem);
       after = Number(next);
       count = Math.min(count * 4, MAX_PAGE);
@@ -82,7 +99,12 @@ export class RedisStoreBackend implements StoreBackend {
     const namespaces: Namespace[] = [];
     let from: Argument = "";
     do {
-      const reply: [Buffer[], Buffer] = await this.#run("namespaces", "read", [encodePath(prefix), from], WALK_WEIGHT);
+      const reply: [Buffer[], Buffer] = await this.#run(
+        "namespaces",
+        "read",
+        [encodePath(prefix), from],
+        WALK_WEIGHT,
+      );
       namespaces.push(...reply[0].map(decodePath));
       from = reply[1];
     } while (from.length > 0);

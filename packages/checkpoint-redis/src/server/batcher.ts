@@ -32,25 +32,29 @@ export const MAX_BATCH_SIZE: number = 2 * 1024 * 1024;
 /** A large call gets a millisecond more for each of this many characters. */
 const SIZE_PER_MS = 1024;
 
+export interface BatcherOptions {
+  readonly link: Link;
+  readonly dialect: Dialect;
+  /** 1 if one call can reach every area. On a cluster it reaches one slot, so this is the number of areas. */
+  readonly slots: number;
+  /** Whether operations go out at once, ahead of those that wait for the event loop's turn to end. */
+  readonly urgent: boolean;
+  /** Awaited before each call. */
+  readonly prepare: () => Promise<void> | undefined;
+}
+
 /** Sends the operations that are ready together as one script call. Those of one area keep their order. */
 export class Batcher {
-  readonly #link: Link;
-  readonly #dialect: Dialect;
-  readonly #splitAreas: boolean;
-  readonly #prepare: () => Promise<void> | undefined;
+  readonly #options: BatcherOptions;
   readonly #queues = new Map<string, GroupCommit<Operation>>();
 
-  /** On a cluster, a call reaches one slot, so `splitAreas` must be true. `prepare` is awaited before each call. */
-  constructor(link: Link, dialect: Dialect, splitAreas: boolean, prepare: () => Promise<void> | undefined) {
-    this.#link = link;
-    this.#dialect = dialect;
-    this.#splitAreas = splitAreas;
-    this.#prepare = prepare;
+  constructor(options: BatcherOptions) {
+    this.#options = options;
   }
 
   run<Result>(operation: Operation): Promise<Result> {
     const size = sizeOf(operation) + (operation.weight ?? 0);
-    return this.#queue(this.#splitAreas ? operation.area : "").submit(operation, size);
+    return this.#queue(this.#options.slots > 1 ? operation.area : "").submit(operation, size);
   }
 
   /** Resolves once all that was queued has been answered. */
@@ -63,9 +67,9 @@ export class Batcher {
     if (queue === undefined) {
       queue = new GroupCommit({
         commit: (batch) => this.#commit(batch),
-        schedule: (flush) => setImmediate(flush),
+        schedule: (flush) => (this.#options.urgent ? queueMicrotask(flush) : setImmediate(flush)),
         maxCount: MAX_COUNT,
-        maxSize: MAX_BATCH_SIZE,
+        maxSize: MAX_BATCH_SIZE / this.#options.slots,
       });
       this.#queues.set(name, queue);
     }
@@ -73,7 +77,8 @@ export class Batcher {
   }
 
   async #commit(batch: readonly Operation[]): Promise<unknown[]> {
-    const { program, errors, binary } = this.#dialect;
+    const { link, dialect, prepare } = this.#options;
+    const { program, errors, binary } = dialect;
     const script = program[accessOf(batch)];
     const area = batch[0]?.area;
     // While a slot moves between nodes, its keys are on both, and a script could fail halfway. Naming a key
@@ -86,10 +91,10 @@ export class Batcher {
       size += sizeOf(operation);
     }
     try {
-      const preparing = this.#prepare();
+      const preparing = prepare();
       if (preparing !== undefined) await preparing;
       const call = (client: RedisClient): Promise<Reply> => evaluate(client, script, args, binary);
-      const [failures, results] = await this.#link.use(call, Math.floor(size / SIZE_PER_MS));
+      const [failures, results] = await link.use(call, Math.floor(size / SIZE_PER_MS));
       for (const [place, text] of failures) results[Number(place)] = operationError(errors, String(text));
       return results;
     } catch (thrown) {
@@ -112,7 +117,12 @@ function sizeOf({ args }: Operation): number {
   return size;
 }
 
-async function evaluate(client: RedisClient, script: Script, args: Argument[], binary: boolean): Promise<Reply> {
+async function evaluate(
+  client: RedisClient,
+  script: Script,
+  args: Argument[],
+  binary: boolean,
+): Promise<Reply> {
   try {
     return (await send(client, "evalsha", args, binary)) as Reply;
   } catch (error) {

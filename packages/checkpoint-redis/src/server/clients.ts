@@ -68,7 +68,10 @@ export async function whenReady(client: RedisClient, closed: AbortSignal): Promi
   const abort = (): void => settled.abort();
   closed.addEventListener("abort", abort, settled);
   const ended = once(client, "end", settled).then(() => {
-    throw new Failure("STORAGE_UNAVAILABLE", "The connection closed before Redis answered. Check its address.");
+    throw new Failure(
+      "STORAGE_UNAVAILABLE",
+      "The connection closed before Redis answered. Check its address.",
+    );
   });
   const ready = once(client, "ready", settled);
   if (client.status === "wait") client.connect().catch(() => {});
@@ -77,5 +80,7 @@ export async function whenReady(client: RedisClient, closed: AbortSignal): Promi
 
 /** Sends a command as it is: past the client's `keyPrefix` and automatic pipelining, and with bytes if asked. */
 export function send(client: RedisClient, name: string, args: Argument[], binary = false): Promise<unknown> {
-  return client.sendCommand(new Command(name, args, { replyEncoding: binary ? null : "utf8" })) as Promise<unknown>;
+  return client.sendCommand(
+    new Command(name, args, { replyEncoding: binary ? null : "utf8" }),
+  ) as Promise<unknown>;
 }

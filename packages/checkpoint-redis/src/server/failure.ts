@@ -23,15 +23,27 @@ const REPLIES: readonly (readonly [pattern: RegExp, code: StorageCode, advice: s
   ],
   [/^READONLY\b/, "STORAGE_UNAVAILABLE", "This Redis server is a replica. Connect to its master."],
   [/^OOM\b/, "STORAGE_FULL", "Redis is out of memory. Raise maxmemory, or delete what you no longer need."],
-  [/^MISCONF\b/, "STORAGE_FULL", "Redis cannot write to its disk. Check the disk's space and the server's log."],
-  [/^(WRONGPASS|NOAUTH)\b/, "STORAGE_FAILED", "Redis refused the login. Check the user name and the password."],
+  [
+    /^MISCONF\b/,
+    "STORAGE_FULL",
+    "Redis cannot write to its disk. Check the disk's space and the server's log.",
+  ],
+  [
+    /^(WRONGPASS|NOAUTH)\b/,
+    "STORAGE_FAILED",
+    "Redis refused the login. Check the user name and the password.",
+  ],
   [/^NOPERM\b/, "STORAGE_FAILED", "The Redis user lacks a permission. Grant it with ACL SETUSER."],
   [
     /^(MOVED|CROSSSLOT)\b/,
     "STORAGE_FAILED",
     'This server is part of a cluster. Pass { cluster: true } or a Cluster client, with no "{}" in its keyPrefix.',
   ],
-  [/cluster support disabled/, "STORAGE_FAILED", "This server is not part of a cluster. Connect without `cluster`."],
+  [
+    /cluster support disabled/,
+    "STORAGE_FAILED",
+    "This server is not part of a cluster. Connect without `cluster`.",
+  ],
   [
     /^(ERR )?LAYOUT_TOO_NEW\b/,
     "STORAGE_TOO_NEW",
@@ -42,14 +54,19 @@ const REPLIES: readonly (readonly [pattern: RegExp, code: StorageCode, advice: s
     "STORAGE_FOREIGN",
     "Redis holds keys under this prefix that Perdure did not write. Choose another prefix.",
   ],
-  [/^(ERR )?DAMAGED\b/, "STORAGE_DAMAGED", "Something else changed Perdure's keys. Restore them from a backup."],
+  [
+    /^(ERR )?DAMAGED\b/,
+    "STORAGE_DAMAGED",
+    "Something else changed Perdure's keys. Restore them from a backup.",
+  ],
 ];
 
 /** Gives an error of the driver, or a `Failure`, its code and advice. */
 export function storageError(As: ErrorClass, thrown: unknown): PerdureError {
   if (isPerdureError(thrown)) return thrown;
   if (thrown instanceof Failure) return new As(thrown.code, thrown.message);
-  const cause: Error & { command?: unknown } = (thrown as { lastNodeError?: Error }).lastNodeError ?? (thrown as Error);
+  const cause: Error & { command?: unknown } =
+    (thrown as { lastNodeError?: Error }).lastNodeError ?? (thrown as Error);
   // The driver attaches the command's arguments, which hold the records of every thread in the batch.
   delete cause.command;
   const [code, advice] = cause.name === "ReplyError" ? explainReply(cause.message) : explainLocal(cause);
@@ -73,7 +90,8 @@ function explainReply(reply: string): [StorageCode, string] {
 }
 
 function explainLocal(error: NodeJS.ErrnoException): [StorageCode, string] {
-  if (error instanceof RangeError) return ["STORAGE_FAILED", "The call is too large to send. Write less at once."];
+  if (error instanceof RangeError)
+    return ["STORAGE_FAILED", "The call is too large to send. Write less at once."];
   if (/CERT|SIGNATURE|^ERR_(SSL|TLS)/.test(error.code ?? "")) {
     return ["STORAGE_FAILED", "TLS to Redis failed. Check the URL's scheme and the server's certificate."];
   }

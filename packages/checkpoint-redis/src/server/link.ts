@@ -29,7 +29,9 @@ export class BorrowedLink implements Link {
     this.#ready ??= whenReady(client, this.#closed.signal).finally(() => {
       this.#ready = undefined;
     });
-    return byDeadline(this.#ready, this.#timeoutMs).then(() => byDeadline(work(client), this.#timeoutMs + extraMs));
+    return byDeadline(this.#ready, this.#timeoutMs).then(() =>
+      byDeadline(work(client), this.#timeoutMs + extraMs),
+    );
   }
 
   close(): void {
@@ -41,7 +43,9 @@ export class BorrowedLink implements Link {
 export class OwnLink implements Link {
   readonly #model: RedisClient;
   readonly #timeoutMs: number;
-  #current: { readonly client: RedisClient; readonly ready: Promise<void>; readonly dropped: AbortController } | undefined;
+  #current:
+    | { readonly client: RedisClient; readonly ready: Promise<void>; readonly dropped: AbortController }
+    | undefined;
   /** A cluster's nodes when last seen, since the one that the user named may be the one that died. */
   #nodes: Address[] = [];
 
@@ -110,5 +114,8 @@ function byDeadline<Result>(result: Promise<Result>, ms: number): Promise<Result
 }
 
 function clientClosed(): Failure {
-  return new Failure("STORAGE_CLOSED", "The Redis client that you passed in has ended. Connect it again first.");
+  return new Failure(
+    "STORAGE_CLOSED",
+    "The Redis client that you passed in has ended. Connect it again first.",
+  );
 }

@@ -32,9 +32,16 @@ const NAMES = ["prefix", "timeoutMs", "assumeNoEviction"];
 const DAY_MS = 86_400_000;
 
 /** Checks a constructor's arguments. `others` names the options that the owner reads itself. */
-export function readSettings(owner: string, client: RedisClient, options: RedisOptions, others: string[] = []): Settings {
+export function readSettings(
+  owner: string,
+  client: RedisClient,
+  options: RedisOptions,
+  others: string[] = [],
+): Settings {
   if (typeof client?.sendCommand !== "function" || typeof client.duplicate !== "function") {
-    throw invalid(`${owner} needs an ioredis Redis or Cluster client. For a URL, use await ${owner}.fromUrl(url).`);
+    throw invalid(
+      `${owner} needs an ioredis Redis or Cluster client. For a URL, use await ${owner}.fromUrl(url).`,
+    );
   }
   checkOptionNames(owner, options, [...NAMES, ...others]);
   const { prefix: text = "perdure", timeoutMs = 5000, assumeNoEviction = false } = options;
@@ -44,7 +51,8 @@ export function readSettings(owner: string, client: RedisClient, options: RedisO
   if (typeof timeoutMs !== "number" || !(timeoutMs >= 1 && timeoutMs <= DAY_MS)) {
     throw invalid(`${owner}'s timeoutMs must be a number from 1 to ${DAY_MS}.`);
   }
-  if (typeof assumeNoEviction !== "boolean") throw invalid(`${owner}'s assumeNoEviction must be true or false.`);
+  if (typeof assumeNoEviction !== "boolean")
+    throw invalid(`${owner}'s assumeNoEviction must be true or false.`);
   // To a cluster, braces choose the slot.
   const prefix = encodeText(text).replaceAll("{", "\\007b").replaceAll("}", "\\007d");
   return { client, root: `${client.options.keyPrefix ?? ""}${prefix}:`, prefix, timeoutMs, assumeNoEviction };

@@ -57,7 +57,8 @@ local function lexRange(key, low, high, backward, count)
 end
 `;
 
-const COMMANDS = "GET SET INCR TYPE UNLINK HGET HMGET HSET HDEL ZADD ZREM ZRANGE ZSCORE ZCARD ZLEXCOUNT ZREMRANGEBYSCORE";
+const COMMANDS =
+  "GET SET INCR TYPE UNLINK HGET HMGET HSET HDEL ZADD ZREM ZRANGE ZSCORE ZCARD ZLEXCOUNT ZREMRANGEBYSCORE";
 
 function setUp({ sets }: ProgramSource): string {
   return `

@@ -8,12 +8,16 @@ export async function checkServers(client: RedisClient): Promise<void> {
     masters.map(async (master) => {
       const info = await readInfo(master);
       const field = (name: string): string | undefined => new RegExp(`^${name}:(.*)$`, "m").exec(info)?.[1];
-      const name = isCluster(client) ? `The Redis node ${master.options.host}:${master.options.port}` : "This Redis server";
+      const name = isCluster(client)
+        ? `The Redis node ${master.options.host}:${master.options.port}`
+        : "This Redis server";
       if (Number.parseInt(field("redis_version") ?? "", 10) < 7) {
         throw failed(`${name} has version ${field("redis_version")}. Use Redis 7 or later, or Valkey.`);
       }
       if (field("cluster_enabled") === "1" && !isCluster(client)) {
-        throw failed(`${name} is part of a cluster. Pass { cluster: true } to fromUrl, or use a Cluster client.`);
+        throw failed(
+          `${name} is part of a cluster. Pass { cluster: true } to fromUrl, or use a Cluster client.`,
+        );
       }
       checkPolicy(name, field("maxmemory_policy"));
     }),

@@ -13,7 +13,8 @@ export class Storage {
   readonly #dialect: Dialect;
   readonly #areas: readonly string[];
   readonly #links: Link[];
-  readonly #openAtSetup: Link[] = [];
+  /** The links that run scripts, which setup connects so that no later call has to. */
+  readonly #scriptLinks = new Set<Link>();
   readonly #batchers: Batcher[] = [];
   #settingUp: Promise<void> | undefined;
   #isSetUp = false;
@@ -29,17 +30,17 @@ export class Storage {
   }
 
   /** A further connection, which closes with this storage or with the user's client. */
-  addLink(opens: "at setup" | "on first use"): Link {
+  addLink(): Link {
     const { client, timeoutMs } = this.#settings;
     const link = new OwnLink(client, timeoutMs);
     if (this.#links.push(link) === 2) client.on("end", this.#closeOwnLinks);
-    if (opens === "at setup") this.#openAtSetup.push(link);
     return link;
   }
 
   /** A queue of its own on a link. Its first call sets the storage up. */
-  addBatcher(link: Link = this.link): Batcher {
-    const batcher = this.#batcher(link, () => this.prepare());
+  addBatcher(link: Link = this.link, { urgent = false }: { urgent?: boolean } = {}): Batcher {
+    const batcher = this.#batcher(link, urgent, () => this.prepare());
+    this.#scriptLinks.add(link);
     this.#batchers.push(batcher);
     return batcher;
   }
@@ -47,7 +48,8 @@ export class Storage {
   /** Sets the storage up, unless that has been done. */
   prepare(): Promise<void> | undefined {
     // A call that takes several turns, such as a listing, must not connect again.
-    if (this.#closed) throw new this.#dialect.errors("STORAGE_CLOSED", "The storage was closed during this call.");
+    if (this.#closed)
+      throw new this.#dialect.errors("STORAGE_CLOSED", "The storage was closed during this call.");
     return this.#isSetUp ? undefined : this.setUp();
   }
 
@@ -70,20 +72,22 @@ export class Storage {
   async #setUp(): Promise<void> {
     try {
       if (!this.#settings.assumeNoEviction) await this.link.use(checkServers);
-      const batcher = this.#batcher(this.link, () => undefined);
-      const outcomes = await Promise.allSettled(
-        this.#areas.map((area) => batcher.run({ name: "setUp", access: "maintain", area, args: [] })),
-      );
-      for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
-      for (const link of this.#openAtSetup) await link.use(async () => {});
+      for (const link of this.#scriptLinks) {
+        const batcher = this.#batcher(link, true, () => undefined);
+        const outcomes = await Promise.allSettled(
+          this.#areas.map((area) => batcher.run({ name: "setUp", access: "maintain", area, args: [] })),
+        );
+        for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+      }
       this.#isSetUp = true;
     } catch (error) {
       throw storageError(this.#dialect.errors, error);
     }
   }
 
-  #batcher(link: Link, prepare: () => Promise<void> | undefined): Batcher {
-    return new Batcher(link, this.#dialect, isCluster(this.#settings.client), prepare);
+  #batcher(link: Link, urgent: boolean, prepare: () => Promise<void> | undefined): Batcher {
+    const slots = isCluster(this.#settings.client) ? this.#areas.length : 1;
+    return new Batcher({ link, dialect: this.#dialect, slots, urgent, prepare });
   }
 
   readonly #closeOwnLinks = (): void => {

@@ -69,7 +69,11 @@ export function labelDigest(label: string): string {
 export function encodeMetadata(metadata: rules.ThreadMetadata): string {
   const labels = rules.metadataLabels(metadata).map(labelDigest);
   return JSON.stringify(
-    Object.entries(metadata).map(([key, value], at) => [JSON.stringify(key), JSON.stringify(value), labels[at]]),
+    Object.entries(metadata).map(([key, value], at) => [
+      JSON.stringify(key),
+      JSON.stringify(value),
+      labels[at],
+    ]),
   );
 }
 

@@ -58,5 +58,12 @@ function planQuery(request: rules.ListRequest, { order, backward, labels }: rule
     ...(version === undefined ? [] : [`v${version}`]),
   ];
   const index = due ? "" : `${order === "createdAt" ? "c" : "u"}${filter}`;
-  return { index, due, backward, updatedBefore, labels: digests, equal: encodeHeader({ status, graph, version }) };
+  return {
+    index,
+    due,
+    backward,
+    updatedBefore,
+    labels: digests,
+    equal: encodeHeader({ status, graph, version }),
+  };
 }

@@ -32,8 +32,8 @@ export class RedisBackend implements rules.SaverBackend {
     this.#storage = new Storage(settings, THREAD_DIALECT, this.#areas);
     this.#writes = this.#storage.addBatcher();
     this.#reads = this.#storage.addBatcher();
-    this.#renewals = this.#storage.addBatcher(this.#storage.addLink("at setup"));
-    this.#subscriptions = new Subscriptions(this.#storage.addLink("on first use"));
+    this.#renewals = this.#storage.addBatcher(this.#storage.addLink(), { urgent: true });
+    this.#subscriptions = new Subscriptions(this.#storage.addLink());
   }
 
   setup(): Promise<void> {
@@ -48,16 +48,29 @@ export class RedisBackend implements rules.SaverBackend {
   async claim({ threadId, token, leaseMs, known }: rules.ClaimRequest): Promise<rules.ClaimResult> {
     const args = [token, String(leaseMs), known === undefined ? "" : wire.encodePosition(known)];
     // A claim works when memory is full, because deleting a thread takes one.
-    const reply = await this.#run<[wire.Integer, wire.ThreadReply, string[]?]>("claim", "maintain", threadId, args);
+    const reply = await this.#run<[wire.Integer, wire.ThreadReply, string[]?]>(
+      "claim",
+      "maintain",
+      threadId,
+      args,
+    );
     const state = wire.decodeState(reply[1]);
-    const [header, now, records] = [rules.headerOf(state), Number(reply[0]), reply[2]?.map(wire.decodeRecord)];
+    const [header, now, records] = [
+      rules.headerOf(state),
+      Number(reply[0]),
+      reply[2]?.map(wire.decodeRecord),
+    ];
     if (records === undefined) return { claimed: false, header, now };
     return { claimed: true, takeover: state.takeover, header, records, now };
   }
 
   async append(request: rules.AppendRequest): Promise<rules.AppendResult> {
     const token = encodeText(request.token);
-    const args = [`${encodeText(request.generation)}\n${token}`, String(request.head), wire.encodeChanges(request)];
+    const args = [
+      `${encodeText(request.generation)}\n${token}`,
+      String(request.head),
+      wire.encodeChanges(request),
+    ];
     let head = request.head;
     for (const record of request.records) wire.pushRecord(args, ++head, token, record);
     const reply = await this.#run<wire.Integer | wire.ThreadReply>("append", "grow", request.threadId, args);
@@ -92,8 +105,17 @@ export class RedisBackend implements rules.SaverBackend {
     return { posted, entry: wire.decodeEntry(key, stored), mail: Number(mail) };
   }
 
-  async read({ threadId, from, direction = "forward", limit }: rules.ReadRequest): Promise<rules.LogPage | undefined> {
-    const args = [String(from ?? (direction === "forward" ? 0 : "+inf")), direction, String(wire.finiteLimit(limit))];
+  async read({
+    threadId,
+    from,
+    direction = "forward",
+    limit,
+  }: rules.ReadRequest): Promise<rules.LogPage | undefined> {
+    const args = [
+      String(from ?? (direction === "forward" ? 0 : "+inf")),
+      direction,
+      String(wire.finiteLimit(limit)),
+    ];
     const [thread, records] = await this.#run<[wire.ThreadReply?, string[]?]>("read", "read", threadId, args);
     if (thread === undefined || records === undefined) return undefined;
     return { header: rules.headerOf(wire.decodeState(thread)), records: records.map(wire.decodeRecord) };
@@ -109,7 +131,9 @@ export class RedisBackend implements rules.SaverBackend {
       backward,
       limit: wire.finiteLimit(limit),
     };
-    const found = await this.#run<[string, string][]>("readEntries", "read", threadId, [JSON.stringify(query)]);
+    const found = await this.#run<[string, string][]>("readEntries", "read", threadId, [
+      JSON.stringify(query),
+    ]);
     // The script looks a key up without regard to the other conditions.
     return found
       .map(([name, stored]) => wire.decodeEntry(rules.decodeText(name), stored))
@@ -162,7 +186,13 @@ export class RedisBackend implements rules.SaverBackend {
   }
 
   /** Runs an operation on a thread, whose id becomes its first argument. */
-  #run<Result>(name: string, access: Access, threadId: string, args: string[], batcher?: Batcher): Promise<Result> {
+  #run<Result>(
+    name: string,
+    access: Access,
+    threadId: string,
+    args: string[],
+    batcher?: Batcher,
+  ): Promise<Result> {
     args.unshift(encodeText(threadId));
     const queue = batcher ?? (access === "read" ? this.#reads : this.#writes);
     return queue.run({ name, access, area: this.#area(shardOf(threadId)), args });
