@@ -1,4 +1,5 @@
 import { startPostgres } from "./postgres.ts";
+import { pgBouncerProgram, valkeyProgram } from "./programs/server-programs.ts";
 import { startRedis } from "./redis.ts";
 import { POSTGRES_VARIABLE, REDIS_VARIABLE } from "./shared.ts";
 import { allOrNone, stopAll } from "./together.ts";
@@ -11,6 +12,8 @@ const SHARED = {
 
 /** Vitest's global setup: starts each shared server that the environment does not name already. */
 export async function setup(): Promise<() => Promise<void>> {
+  // Installed here, so that no test's time limit covers a download. If that fails, the tests that need them say so.
+  await Promise.allSettled([pgBouncerProgram(), valkeyProgram()]);
   const missing = Object.entries(SHARED).filter(([variable]) => !process.env[variable]);
   const servers = await allOrNone(
     missing.map(async ([variable, start]) => {
