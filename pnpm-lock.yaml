@@ -201,8 +201,11 @@ importers:
         specifier: ^4.1.12
         version: 4.1.12(@types/node@20.19.43)(vite@8.4.6(@types/node@20.19.43)(esbuild@0.28.2)(yaml@2.9.1))
 
-  apps/refund-desk:
+  apps/database-option:
     dependencies:
+      '@perdure/checkpoint':
+        specifier: workspace:^
+        version: link:../../packages/checkpoint
       '@perdure/checkpoint-postgres':
         specifier: workspace:^
         version: link:../../packages/checkpoint-postgres
@@ -212,9 +215,6 @@ importers:
       '@perdure/checkpoint-sqlite':
         specifier: workspace:^
         version: link:../../packages/checkpoint-sqlite
-      '@perdure/core':
-        specifier: workspace:^
-        version: link:../../packages/core
       better-sqlite3:
         specifier: ^12.6.2
         version: 12.11.1
@@ -227,10 +227,35 @@ importers:
       pg:
         specifier: ^8.23.1
         version: 8.23.1
+    devDependencies:
+      '@types/node':
+        specifier: ^20.19.0
+        version: 20.19.43
+      tsdown:
+        specifier: ^0.21.8
+        version: 0.21.10(typescript@7.1.2)
+      typescript:
+        specifier: ^7.1.2
+        version: 7.1.2
+
+  apps/refund-desk:
+    dependencies:
+      '@perdure/core':
+        specifier: workspace:^
+        version: link:../../packages/core
+      '@perdure/database-option':
+        specifier: workspace:^
+        version: link:../database-option
+      commander:
+        specifier: ^14.0.3
+        version: 14.0.3
       zod:
         specifier: ^4.6.7
         version: 4.6.7
     devDependencies:
+      '@perdure/test-servers':
+        specifier: workspace:^
+        version: link:../../packages/test-servers
       '@types/node':
         specifier: ^20.19.0
         version: 20.19.43
@@ -243,36 +268,21 @@ importers:
 
   apps/research-agent:
     dependencies:
-      '@perdure/checkpoint-postgres':
-        specifier: workspace:^
-        version: link:../../packages/checkpoint-postgres
-      '@perdure/checkpoint-redis':
-        specifier: workspace:^
-        version: link:../../packages/checkpoint-redis
-      '@perdure/checkpoint-sqlite':
-        specifier: workspace:^
-        version: link:../../packages/checkpoint-sqlite
       '@perdure/core':
         specifier: workspace:^
         version: link:../../packages/core
+      '@perdure/database-option':
+        specifier: workspace:^
+        version: link:../database-option
       '@perdure/functional':
         specifier: workspace:^
         version: link:../../packages/functional
-      better-sqlite3:
-        specifier: ^12.6.2
-        version: 12.11.1
       commander:
         specifier: ^14.0.3
         version: 14.0.3
-      ioredis:
-        specifier: ^6.2.0
-        version: 6.2.0
       minisearch:
         specifier: ^7.1.0
         version: 7.2.0
-      pg:
-        specifier: ^8.23.1
-        version: 8.23.1
       stemmer:
         specifier: ^2.0.1
         version: 2.0.1
@@ -280,6 +290,12 @@ importers:
         specifier: ^4.6.7
         version: 4.6.7
     devDependencies:
+      '@perdure/checkpoint-memory':
+        specifier: workspace:^
+        version: link:../../packages/checkpoint-memory
+      '@perdure/test-servers':
+        specifier: workspace:^
+        version: link:../../packages/test-servers
       '@types/node':
         specifier: ^20.19.0
         version: 20.19.43

@@ -1,4 +1,5 @@
 import { isPerdureError } from "@perdure/core";
+import { withoutUrls } from "@perdure/database-option";
 import { Command, CommanderError } from "commander";
 import { addPaymentCommands } from "./cli/payment-commands.ts";
 import { addRefundCommands } from "./cli/refund-commands.ts";
@@ -12,7 +13,9 @@ const program = new Command("refund-desk")
   .description("A refund desk that pauses for a supervisor and pays once.")
   .configureHelp({ showGlobalOptions: true })
   // Commander ends its message, and sets a suggestion off, with a line break.
-  .configureOutput({ outputError: (text) => printError(text.trimEnd().replace("\n(Did", " (Did")) })
+  .configureOutput({
+    outputError: (text) => printError(withoutUrls(text).trimEnd().replace("\n(Did", " (Did")),
+  })
   .exitOverride();
 addDeskOptions(program);
 addRefundCommands(program);

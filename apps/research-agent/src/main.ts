@@ -1,4 +1,5 @@
 import { isPerdureError } from "@perdure/core";
+import { withoutUrls } from "@perdure/database-option";
 import { Command, CommanderError } from "commander";
 import { addCommands } from "./cli/commands.ts";
 import { EXIT } from "./cli/exit-codes.ts";
@@ -12,7 +13,9 @@ const program = new Command("research-agent")
   )
   .configureHelp({ showGlobalOptions: true })
   // Commander ends its message, and sets a suggestion off, with a line break.
-  .configureOutput({ outputError: (text) => printAside(text.trimEnd().replace("\n(Did", " (Did")) })
+  .configureOutput({
+    outputError: (text) => printAside(withoutUrls(text).trimEnd().replace("\n(Did", " (Did")),
+  })
   .exitOverride();
 addAgentOptions(program);
 addCommands(program);

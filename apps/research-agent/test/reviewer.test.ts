@@ -1,4 +1,4 @@
-import { SqliteSaver } from "@perdure/checkpoint-sqlite";
+import { MemorySaver } from "@perdure/checkpoint-memory";
 import { expect, test } from "vitest";
 import type { Drafter } from "../src/drafting/drafter.ts";
 import { ResearchAgent } from "../src/research/agent.ts";
@@ -7,8 +7,7 @@ import { QUESTION, SAMPLES, Sandbox } from "./sandbox.ts";
 test("a drafter that ignores the reviewer is sent back only twice", async ({ onTestFinished }) => {
   const box = new Sandbox({ onTestFinished });
   const drafter: Drafter = ({ passages }) => ({ method: "Stubborn.", quotes: passages.slice(0, 1) });
-  const checkpointer = SqliteSaver.fromConnString(":memory:");
-  onTestFinished(() => checkpointer.end());
+  const checkpointer = new MemorySaver();
   const progress: string[] = [];
   const agent = new ResearchAgent({
     checkpointer,

@@ -1,8 +1,8 @@
-import { SqliteSaver } from "@perdure/checkpoint-sqlite";
+import { databaseOption, withSaver } from "@perdure/database-option";
 import { type Command, Option } from "commander";
 import { PaymentClient } from "../payments/client.ts";
 import { RefundDesk } from "../refunds/desk.ts";
-import { httpUrl, integerBetween, nonBlank } from "./arguments.ts";
+import { httpUrl, integerBetween } from "./arguments.ts";
 import { DEFAULT_PORT } from "./payment-commands.ts";
 
 interface DeskFlags {
@@ -13,12 +13,7 @@ interface DeskFlags {
 
 export function addDeskOptions(program: Command): void {
   program
-    .addOption(
-      new Option("--db <file>", "the SQLite file of refunds")
-        .env("REFUND_DESK_DB")
-        .default("refunds.db")
-        .argParser(nonBlank),
-    )
+    .addOption(databaseOption().env("REFUND_DESK_DB").default("refunds.db"))
     .addOption(
       new Option("--payments <url>", "the payment service")
         .env("REFUND_DESK_PAYMENTS")
@@ -39,10 +34,7 @@ export async function withDesk<Result>(
   use: (desk: RefundDesk) => Promise<Result>,
 ): Promise<Result> {
   const { db, payments, leaseMs } = program.opts<DeskFlags>();
-  const checkpointer = SqliteSaver.fromConnString(db);
-  try {
-    return await use(new RefundDesk({ checkpointer, leaseMs, payments: new PaymentClient(payments) }));
-  } finally {
-    await checkpointer.end();
-  }
+  return await withSaver(db, "refund_desk", (checkpointer) =>
+    use(new RefundDesk({ checkpointer, leaseMs, payments: new PaymentClient(payments) })),
+  );
 }

@@ -1,4 +1,4 @@
-import { SqliteSaver } from "@perdure/checkpoint-sqlite";
+import { databaseOption, withSaver } from "@perdure/database-option";
 import { type Command, Option } from "commander";
 import { extractiveDrafter } from "../drafting/extractive-drafter.ts";
 import { ResearchAgent } from "../research/agent.ts";
@@ -14,12 +14,7 @@ interface AgentFlags {
 /** The defaults are hidden files, so that a search of the current folder passes over them. */
 export function addAgentOptions(program: Command): void {
   program
-    .addOption(
-      new Option("--db <file>", "the SQLite file of researches")
-        .env("RESEARCH_AGENT_DB")
-        .default(".research.db")
-        .argParser(nonBlank),
-    )
+    .addOption(databaseOption().env("RESEARCH_AGENT_DB").default(".research.db"))
     .addOption(
       new Option("--notices <folder>", "where to leave word that a draft waits")
         .env("RESEARCH_AGENT_NOTICES")
@@ -40,11 +35,8 @@ export async function withAgent(
   use: (agent: ResearchAgent) => Promise<void>,
 ): Promise<void> {
   const { db, notices, leaseMs } = program.opts<AgentFlags>();
-  const checkpointer = SqliteSaver.fromConnString(db);
   const context = { drafter: extractiveDrafter, noticeFolder: notices };
-  try {
-    await use(new ResearchAgent({ checkpointer, context, leaseMs, onProgress: printAside }));
-  } finally {
-    await checkpointer.end();
-  }
+  await withSaver(db, "research_agent", (checkpointer) =>
+    use(new ResearchAgent({ checkpointer, context, leaseMs, onProgress: printAside })),
+  );
 }

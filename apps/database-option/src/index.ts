@@ -1,0 +1,2 @@
+export { databaseOption, withoutUrls } from "./option.ts";
+export { withSaver } from "./with-saver.ts";
