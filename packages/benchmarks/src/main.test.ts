@@ -14,14 +14,16 @@ const namesOf = (rows: readonly { name: string }[]): string[] => [...new Set(row
 const measured = { microseconds: expect.any(Number) };
 
 test("every workload runs and passes its check", async () => {
-  const { machine, speed, size, growth } = JSON.parse(await quickBench("--json"));
-  expect(machine.limits).toMatchObject([measured, measured]);
+  const { machine, speed, size, scale, growth } = JSON.parse(await quickBench("--json"));
+  expect(machine.limits).toMatchObject([measured, measured, measured, measured]);
   expect(namesOf(speed)).toEqual(namesOf(SPEED_WORKLOADS));
   for (const row of speed) {
-    expect(row).toMatchObject({ perdure: measured, langgraph: measured, met: row.ratio >= row.target });
+    expect(row).toMatchObject({ perdure: measured, peer: measured, met: row.ratio >= row.target });
   }
   expect(namesOf(size)).toEqual(["stored-bytes", "bundle", "import", "heap"]);
   for (const row of size) expect(row.perdure).toBeGreaterThan(0);
+  expect(scale).toHaveLength(8);
+  for (const row of scale) expect(row.many).toBeGreaterThan(0);
   expect(namesOf(growth)).toEqual(namesOf(GROWTH_WORKLOADS));
   for (const row of growth) expect(row).toMatchObject({ perdure: measured, perdureTenfold: measured });
 });

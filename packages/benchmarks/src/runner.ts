@@ -1,10 +1,11 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import type { Server } from "@perdure/test-servers";
 import { ONCE, type Schedule } from "./jobs/rounds.ts";
 import type { Timing } from "./jobs/time-workload.ts";
 import type { Side } from "./libraries/library.ts";
 import type { Options } from "./options.ts";
-import type { StorageName } from "./storage/storages.ts";
+import { STORAGES, type StorageName } from "./storage/storages.ts";
 import { Workers } from "./workers.ts";
 import type { Workload } from "./workloads/workload.ts";
 
@@ -24,6 +25,7 @@ export class Runner {
   readonly workers: Workers;
   /** Holds every database file of this run. */
   readonly directory: string;
+  readonly #servers = new Map<StorageName, Server>();
 
   constructor(options: Options) {
     this.options = options;
@@ -50,10 +52,23 @@ export class Runner {
     return { warmUp, timed: { ...timed, rounds: this.options.rounds ?? timed.rounds } };
   }
 
-  /** Gives nothing for a side that the options leave out. */
-  async time(side: Side, { workload, storage, size }: Cell, schedule: Schedule): Promise<Timing | undefined> {
+  /** Where a storage keeps its threads. Its server, if it has one, is started on first use. */
+  async place(storage: StorageName): Promise<string> {
+    const server = this.#servers.get(storage) ?? (await STORAGES[storage].startServer?.());
+    if (server === undefined) return this.directory;
+    this.#servers.set(storage, server);
+    return server.url;
+  }
+
+  /** Gives nothing for a side that the options leave out. With `job`, DBOS takes LangGraph.js's side. */
+  async time(
+    side: Side,
+    { workload, storage, size }: Cell,
+    schedule: Schedule,
+    job: "timing" | "dbos" = "timing",
+  ): Promise<Timing | undefined> {
     if (!this.wantsSide(side)) return undefined;
-    const { directory } = this;
+    const place = await this.place(storage);
     const request = {
       side,
       workload: workload.name,
@@ -61,18 +76,19 @@ export class Runner {
       size,
       steps: this.size(STEPS),
       schedule,
-      directory,
+      place,
     };
     // A lone cold round is run for its bytes, and must not replace the profile of the same cell.
     const flags =
       side === "perdure" && schedule !== ONCE
         ? this.#profileFlags(`${workload.name}-${storage}-${size}`)
         : [];
-    return await this.workers.run(side, "timing", request, flags);
+    return await this.workers.run(side, job, request, flags);
   }
 
   async close(): Promise<void> {
     await this.workers.stop();
+    for (const server of this.#servers.values()) await server.stop();
     rmSync(this.directory, { recursive: true, force: true });
   }
 

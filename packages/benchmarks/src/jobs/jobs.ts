@@ -1,12 +1,22 @@
 import { measureHeap } from "./measure-heap.ts";
-import { measureLimits } from "./measure-limits.ts";
+import { measureLimit } from "./measure-limit.ts";
+import { measureScale } from "./measure-scale.ts";
+import { timeDbos } from "./time-dbos.ts";
 import { timeWorkload } from "./time-workload.ts";
 
 /** What a worker process can be asked to do. */
 export interface Jobs {
   readonly heap: typeof measureHeap;
-  readonly limits: typeof measureLimits;
+  readonly limit: typeof measureLimit;
+  readonly scale: typeof measureScale;
+  readonly dbos: typeof timeDbos;
   readonly timing: typeof timeWorkload;
 }
 
-export const JOBS: Jobs = { heap: measureHeap, limits: measureLimits, timing: timeWorkload };
+export const JOBS: Jobs = {
+  heap: measureHeap,
+  limit: measureLimit,
+  scale: measureScale,
+  dbos: timeDbos,
+  timing: timeWorkload,
+};

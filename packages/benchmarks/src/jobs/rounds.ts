@@ -1,3 +1,5 @@
+import type { Trial } from "../workloads/workload.ts";
+
 /** A phase goes on until it has had this many rounds and this much time, so that fast rounds are repeated more. */
 export interface Phase {
   readonly rounds: number;
@@ -23,6 +25,13 @@ export async function clock<Result>(units: number, run: () => Promise<Result>): 
   const start = performance.now();
   const result = await run();
   return [((performance.now() - start) * 1000) / units, result];
+}
+
+/** Gives the µs per unit of one round of a trial, having checked its result. */
+export async function timeRound(trial: Trial): Promise<number> {
+  const [microseconds, check] = await clock(trial.units, trial.run);
+  await check();
+  return microseconds;
 }
 
 /** Warms up, then gives the figure of each timed round. */

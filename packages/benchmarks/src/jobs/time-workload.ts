@@ -4,7 +4,7 @@ import type { Store } from "../storage/storage.ts";
 import { STORAGES, type StorageName } from "../storage/storages.ts";
 import type { Trial } from "../workloads/workload.ts";
 import { WORKLOADS } from "../workloads/workloads.ts";
-import { clock, median, type Schedule, sample } from "./rounds.ts";
+import { median, type Schedule, sample, timeRound } from "./rounds.ts";
 
 export interface TimingRequest {
   readonly side: Side;
@@ -13,7 +13,8 @@ export interface TimingRequest {
   readonly size: number;
   readonly steps: number;
   readonly schedule: Schedule;
-  readonly directory: string;
+  /** As `Storage.create` takes it. */
+  readonly place: string;
 }
 
 export interface Timing {
@@ -37,12 +38,10 @@ export async function timeWorkload(request: TimingRequest): Promise<Timing> {
     if (trial?.reset) await trial.reset();
     else {
       await store?.destroy();
-      store = await STORAGES[request.storage].create(side, request.directory);
+      store = await STORAGES[request.storage].create(side, request.place);
       trial = await workload.prepare({ library, store, size, steps });
     }
-    const [microseconds, check] = await clock(trial.units, trial.run);
-    await check();
-    return microseconds;
+    return await timeRound(trial);
   });
   return { microseconds: median(samples), samples, bytes: await store?.destroy() };
 }

@@ -1,7 +1,7 @@
 import { statfsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { availableParallelism, cpus, release, totalmem, type } from "node:os";
-import type { Limit } from "../jobs/measure-limits.ts";
+import { LIMITED_STORAGES, type Limit } from "../jobs/measure-limit.ts";
 import type { Schedule } from "../jobs/rounds.ts";
 import { PACKAGES } from "../libraries/library.ts";
 import type { Runner } from "../runner.ts";
@@ -10,7 +10,14 @@ import { figure } from "./format.ts";
 const SCHEDULE: Schedule = { warmUp: { rounds: 1, ms: 100 }, timed: { rounds: 5, ms: 100 } };
 const OPERATIONS = 1000;
 const TMPFS = 0x01021994;
-const VERSIONED = [...Object.values(PACKAGES), "@langchain/langgraph-checkpoint-sqlite", "better-sqlite3"];
+const VERSIONED = [
+  ...Object.values(PACKAGES),
+  "@langchain/langgraph-checkpoint-sqlite",
+  "@langchain/langgraph-checkpoint-postgres",
+  "better-sqlite3",
+  "pg",
+  "ioredis",
+];
 
 export interface Machine {
   readonly hardware: string;
@@ -30,17 +37,25 @@ export async function examineMachine(runner: Runner): Promise<Machine> {
   if (statfsSync(directory).type === TMPFS) {
     warnings.push(`${options.dir} is in memory, where a sync costs nothing. Name a disk with --dir.`);
   }
+  const limits: Limit[] = [];
+  for (const storage of LIMITED_STORAGES) {
+    if (storage !== "none" && options.saver?.includes(storage) === false) continue;
+    const request = { size: runner.size(OPERATIONS), schedule: runner.schedule(SCHEDULE) };
+    limits.push(
+      await runner.workers.run("perdure", "limit", {
+        ...request,
+        storage,
+        place: await runner.place(storage),
+      }),
+    );
+  }
   return {
     hardware: `${cpus()[0]?.model}, ${availableParallelism()} cores, ${figure(totalmem() / 2 ** 30, " GiB")}, ${type()} ${release()} ${process.arch}`,
     versions: {
       node: process.versions.node,
       ...Object.fromEntries(VERSIONED.map((name) => [name, require(`${name}/package.json`).version])),
     },
-    limits: await runner.workers.run("perdure", "limits", {
-      size: runner.size(OPERATIONS),
-      schedule: runner.schedule(SCHEDULE),
-      directory,
-    }),
+    limits,
     warnings,
   };
 }

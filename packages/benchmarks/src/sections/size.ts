@@ -124,7 +124,7 @@ const heap: Measure = {
   },
 };
 
-const MEASURES: readonly Measure[] = [storedBytes("sqlite"), bundle, imports, heap];
+const MEASURES: readonly Measure[] = [storedBytes("sqlite"), storedBytes("postgres"), bundle, imports, heap];
 
 export const size: Section<Row & Figures> = {
   name: "size",

@@ -1,12 +1,7 @@
 import type { Saver } from "@perdure/core";
 import type { Side } from "../libraries/library.ts";
 import { assertSynced, newDatabasePath, openSynced, removeDatabase } from "./sqlite-file.ts";
-import type { Storage } from "./storage.ts";
-
-interface Connection {
-  readonly saver: Saver;
-  close(): Promise<void>;
-}
+import { type Connection, lastingStore, type Storage } from "./storage.ts";
 
 const CONNECT: Record<Side, (path: string) => Promise<Connection>> = {
   async perdure(path) {
@@ -35,17 +30,9 @@ export const sqlite: Storage = {
   title: "SQLite",
   async create(side, directory) {
     const path = newDatabasePath(directory);
-    let connection: Connection | undefined;
-    return {
-      async open() {
-        await connection?.close();
-        connection = await CONNECT[side](path);
-        return connection.saver;
-      },
-      async destroy() {
-        await connection?.close();
-        return removeDatabase(path);
-      },
-    };
+    return lastingStore(
+      () => CONNECT[side](path),
+      async () => removeDatabase(path),
+    );
   },
 };

@@ -18,7 +18,7 @@ export const messages: SpeedWorkload = {
   title: (size) => `${size} steps, each appending a 1 KB message`,
   unit: "step",
   size: 500,
-  targets: { none: 15, memory: 25, sqlite: 10 },
+  targets: { none: 15, memory: 25, sqlite: 10, postgres: 7 },
   prepare: appendTrial,
 };
 
@@ -27,7 +27,7 @@ export const deltaMessages: SpeedWorkload = {
   title: (size) => `${size} messages, against DeltaValue`,
   unit: "step",
   size: messages.size,
-  targets: { sqlite: 3 },
+  targets: { sqlite: 3, postgres: 3 },
   prepare(bench) {
     const { DeltaValue, ReducedValue, StateSchema } = bench.library;
     // DeltaValue needs a schema, so both sides check each write against this one.

@@ -28,7 +28,7 @@ export const firstRead: SpeedWorkload = {
   title: (size) => `First read of the ${size}-message thread`,
   unit: "read",
   size: messages.size,
-  targets: { sqlite: 1 },
+  targets: { sqlite: 1, postgres: 2 },
   prepare: (bench) =>
     readTrial(bench, 1, async (graph) => {
       const { values } = await graph.getState(onThread());

@@ -10,7 +10,7 @@ export const sends: SpeedWorkload = {
   title: (size) => `${size} Sends into a list`,
   unit: "task",
   size: 1000,
-  targets: { none: 25, memory: 15, sqlite: 12 },
+  targets: { none: 25, memory: 15, sqlite: 12, postgres: 10 },
   async prepare({ library, store, size }) {
     const { Annotation, Send, START, StateGraph } = library;
     const State = Annotation.Root({ count: Annotation<number>, results: concatenated<number>(library) });

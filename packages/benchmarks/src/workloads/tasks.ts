@@ -3,22 +3,35 @@ import { range } from "./sample-data.ts";
 import { invokeTrial, onThread } from "./trials.ts";
 import type { GrowthWorkload, SpeedWorkload } from "./workload.ts";
 
+function countWith(increment: (count: number) => Promise<number>): (times: number) => Promise<number> {
+  return async (times) => {
+    let count = 0;
+    while (count < times) count = await increment(count);
+    return count;
+  };
+}
+
 export const tasks: SpeedWorkload = {
   name: "tasks",
   title: (size) => `${size} awaited task calls`,
   unit: "task",
   size: 1000,
-  targets: { none: 25, memory: 20, sqlite: 3 },
+  targets: { none: 25, memory: 20, sqlite: 3, postgres: 2 },
+  // LangGraph.js does not wait for a task's result to be stored, and DBOS does.
+  onDbos(dbos, size) {
+    const increment = dbos.registerStep(async (count: number) => count + 1, { name: "increment" });
+    const workflow = dbos.registerWorkflow(countWith(increment), { name: "count" });
+    return {
+      units: size,
+      async run() {
+        const output = await workflow(size);
+        return () => assert.equal(output, size);
+      },
+    };
+  },
   async prepare({ library: { entrypoint, task }, store, size }) {
     const increment = task("increment", async (count: number) => count + 1);
-    const workflow = entrypoint(
-      { name: "count", checkpointer: await store.open() },
-      async (times: number) => {
-        let count = 0;
-        while (count < times) count = await increment(count);
-        return count;
-      },
-    );
+    const workflow = entrypoint({ name: "count", checkpointer: await store.open() }, countWith(increment));
     return invokeTrial(workflow, { units: size, input: size, expected: size });
   },
 };

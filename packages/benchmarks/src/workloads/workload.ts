@@ -1,3 +1,4 @@
+import type { Dbos } from "../libraries/dbos.ts";
 import type { Library } from "../libraries/library.ts";
 import type { Store } from "../storage/storage.ts";
 import type { StorageName } from "../storage/storages.ts";
@@ -41,6 +42,8 @@ export interface Workload {
 export interface SpeedWorkload extends Workload {
   /** The storages that it runs on, each with the least ratio to reach: LangGraph.js's time over Perdure's. */
   readonly targets: Partial<Record<StorageName, number>>;
+  /** The same job on DBOS, which is then the peer on Postgres. Its trial is run for every round. */
+  readonly onDbos?: (dbos: Dbos, size: number) => Trial;
 }
 
 /** A workload that is timed at its usual size and at ten times it. */

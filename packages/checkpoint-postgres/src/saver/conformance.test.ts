@@ -1,10 +1,10 @@
 import { describeTransactionalSaver } from "@perdure/checkpoint-conformance";
-import { postgresUrl, startPgBouncer } from "@perdure/test-servers";
+import { postgresUrl, type Server, startPgBouncer } from "@perdure/test-servers";
 import { escapeIdentifier } from "pg";
 import { afterAll, beforeAll } from "vitest";
 import { openPool, openSaver, scratchSchema } from "../../test/scratch-schemas.ts";
 
-let pooler;
+let pooler: Server;
 beforeAll(async () => {
   pooler = await startPgBouncer(postgresUrl());
 }, 600_000);
