@@ -18,26 +18,24 @@ export function appendArguments(requests: readonly AppendRequest[]): [requests: 
     for (const text of more) texts.push(text);
     return first;
   };
-  const entryChanges = ({ putEntries = [], removeEntries = [] }: AppendRequest): object | undefined => {
-    if (putEntries.length + removeEntries.length === 0) return undefined;
+  const entryChanges = (request: AppendRequest): object | undefined => {
+    if (!changesEntries(request)) return undefined;
+    const { putEntries = [], removeEntries = [] } = request;
     // One statement cannot write a row twice. A map keeps a key's first place and its last value.
     const puts = new Map(putEntries.map(({ key, value }) => [encodeText(key), value]));
     return { remove: removeEntries.map(encodeText), put: [...puts.keys()], first: addTexts(puts.values()) };
   };
-  const rows = requests.map((request, place) => {
-    const id = encodeText(request.threadId);
-    return {
-      place,
-      id,
-      token: encodeText(request.token),
-      generation: encodeText(request.generation),
-      head: request.head,
-      first: addTexts(request.records),
-      count: request.records.length,
-      update: updatesThread(request) ? storedUpdate(id, request) : undefined,
-      entries: entryChanges(request),
-    };
-  });
+  const rows = requests.map((request, place) => ({
+    place,
+    id: encodeText(request.threadId),
+    token: encodeText(request.token),
+    generation: encodeText(request.generation),
+    head: request.head,
+    first: addTexts(request.records),
+    count: request.records.length,
+    changes: changesOf(request),
+    entries: entryChanges(request),
+  }));
   return [JSON.stringify(rows), texts];
 }
 
@@ -46,11 +44,31 @@ export async function appendAll(
   database: Database,
   requests: readonly AppendRequest[],
 ): Promise<(AppendResult | undefined)[]> {
+  const [lone] = requests;
+  if (requests.length === 1 && lone !== undefined && !changesEntries(lone))
+    return [await appendOne(database, lone)];
   const mail = await database.json<Record<number, number>>(
     `SELECT ${database.schema}.perdure_append($1, $2)`,
     appendArguments(requests),
   );
   return requests.map((request, place) => resultOf(request, mail?.[place]));
+}
+
+async function appendOne(database: Database, request: AppendRequest): Promise<AppendResult | undefined> {
+  const { threadId, token, generation, head, records } = request;
+  const mail = await database.json<number>(
+    `SELECT ${database.schema}.perdure_append_one($1, $2, $3, $4, $5, $6)`,
+    [...[threadId, token, generation].map(encodeText), head, records, changesOf(request)],
+  );
+  return resultOf(request, mail);
+}
+
+function changesOf(request: AppendRequest): object | undefined {
+  return updatesThread(request) ? storedUpdate(request) : undefined;
+}
+
+function changesEntries({ putEntries, removeEntries }: AppendRequest): boolean {
+  return Boolean(putEntries?.length || removeEntries?.length);
 }
 
 export function resultOf(request: AppendRequest, mail: number | undefined): AppendResult | undefined {

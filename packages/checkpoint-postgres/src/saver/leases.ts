@@ -71,7 +71,7 @@ export async function renew(
 
 export async function release(database: Database, request: ReleaseRequest): Promise<void> {
   const id = encodeText(request.threadId);
-  const update = storedUpdate(id, { header: request.header, release: request });
+  const update = storedUpdate({ header: request.header, release: request });
   await database.query(`SELECT ${database.schema}.perdure_release($1, $2, $3)`, [
     id,
     encodeText(request.token),

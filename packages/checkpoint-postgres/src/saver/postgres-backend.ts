@@ -29,7 +29,7 @@ export class PostgresBackend implements rules.SaverBackend {
     this.#claims = inGroups((requests) => claimAll(database, requests));
     this.#appends = inGroups((requests) => appendAll(database, requests));
     this.#posts = inGroups((requests) => postAll(database, requests));
-    this.#publications = inGroups((publications) => messages.publishAll(publications));
+    this.#publications = inGroups((publications) => messages.publishAll(publications), 1);
   }
 
   setup(): Promise<void> {
@@ -98,11 +98,11 @@ export class PostgresBackend implements rules.SaverBackend {
   }
 }
 
-function inGroups<Request>(commit: rules.GroupCommitOptions<Request>["commit"]): rules.GroupCommit<Request> {
-  return new rules.GroupCommit({
-    commit,
-    schedule: (flush) => setImmediate(flush),
-    maxCount: 512,
-    maxSize: 4 * 1024 * 1024,
-  });
+/** With two batches under way, this process prepares one while the server works on the other. */
+function inGroups<Request>(
+  commit: rules.GroupCommitOptions<Request>["commit"],
+  concurrency = 2,
+): rules.GroupCommit<Request> {
+  const limits = { concurrency, maxCount: 100, maxSize: 4 * 1024 * 1024 };
+  return new rules.GroupCommit({ commit, schedule: (flush) => setImmediate(flush), ...limits });
 }

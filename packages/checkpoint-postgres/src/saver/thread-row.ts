@@ -87,7 +87,7 @@ export function storedHeader(header: Partial<HeaderFields> | undefined): object 
   };
 }
 
-/** One of the updates that `perdure_update_threads` takes. */
-export function storedUpdate(id: string, { snapshot, header, release }: ThreadUpdate): object {
-  return { id, snapshot, header: storedHeader(header), seen: release?.mailSeen };
+/** An update as the functions take it. */
+export function storedUpdate({ snapshot, header, release }: ThreadUpdate): object {
+  return { snapshot, ...storedHeader(header), touch: header && true, seen: release?.mailSeen };
 }

@@ -3,7 +3,7 @@ import { escapeLiteral, type PoolClient } from "pg";
 import type { Database } from "../database/database.ts";
 import { sqlState } from "../database/storage-errors.ts";
 import { appendArguments, judgeUnwritten, resultOf } from "./appends.ts";
-import { NOT_IN_TRANSACTION, NOT_WRITTEN } from "./schema/batch-functions.ts";
+import { NOT_IN_TRANSACTION, NOT_WRITTEN } from "./schema/append-functions.ts";
 
 /** The user's SQL, which returns the append to commit with it. */
 export type TransactionBody = (client: PoolClient) => AppendRequest | Promise<AppendRequest>;

@@ -3,12 +3,13 @@ import { SaverError } from "../saver-error.ts";
 import { GroupCommit } from "./group-commit.ts";
 
 /** A storage that shouts each word back, and notes the batches that it was given. */
-function setUp(beforeCommit: (words: readonly string[]) => unknown = () => {}) {
+function setUp(beforeCommit: (words: readonly string[]) => unknown = () => {}, concurrency = 1) {
   const batches: string[] = [];
   const group = new GroupCommit<string>({
     schedule: setImmediate,
     maxCount: 4,
     maxSize: 20,
+    concurrency,
     async commit(words) {
       batches.push(words.join(" "));
       await beforeCommit(words);
@@ -44,6 +45,19 @@ describe("GroupCommit", () => {
     void send("a");
     await group.idle();
     expect(batches).toEqual(["a", "b c"]);
+  });
+
+  it("keeps no more batches under way than it may", async () => {
+    const finishes: (() => void)[] = [];
+    const { group, batches, send } = setUp(() => new Promise<void>((finish) => finishes.push(finish)), 2);
+    const sent = send(..."abcdefghi");
+    await new Promise(setImmediate);
+    expect(batches).toEqual(["a b c d", "e f g h"]);
+    finishes[1]?.();
+    await expect.poll(() => batches).toHaveLength(3);
+    for (const finish of finishes) finish();
+    await group.idle();
+    expect((await sent).join("")).toBe("ABCDEFGHI");
   });
 
   it("fails only the request that brings a batch down", async () => {

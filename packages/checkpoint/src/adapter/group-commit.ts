@@ -14,6 +14,8 @@ export interface GroupCommitOptions<Request> {
   readonly maxCount: number;
   /** The most that a batch's sizes add up to. A larger request goes alone. */
   readonly maxSize: number;
+  /** How many batches may be under way at once. Only with 1, the default, do they commit in order. */
+  readonly concurrency?: number;
 }
 
 interface Waiting<Request> {
@@ -23,12 +25,13 @@ interface Waiting<Request> {
   reject(error: unknown): void;
 }
 
-/** Commits the requests that are ready together as one batch, a batch at a time, in order and with no timer. */
+/** Commits the requests that are ready together as one batch, with no timer. */
 export class GroupCommit<Request> {
   readonly #options: GroupCommitOptions<Request>;
   readonly #queue: Waiting<Request>[] = [];
   readonly #onIdle: (() => void)[] = [];
-  #busy = false;
+  #scheduled = false;
+  #underWay = 0;
 
   constructor(options: GroupCommitOptions<Request>) {
     this.#options = options;
@@ -38,23 +41,38 @@ export class GroupCommit<Request> {
   submit<Result>(request: Request, size: number): Promise<Result> {
     return new Promise<Result>((resolve, reject) => {
       this.#queue.push({ request, size, resolve, reject });
-      if (this.#busy) return;
-      this.#busy = true;
-      this.#options.schedule(this.#flush);
+      this.#schedule();
     });
   }
 
   /** Resolves once no request is queued or under way. */
   async idle(): Promise<void> {
-    if (this.#busy) await new Promise<void>((resolve) => this.#onIdle.push(resolve));
+    if (this.#scheduled || this.#underWay > 0)
+      await new Promise<void>((resolve) => this.#onIdle.push(resolve));
   }
 
-  readonly #flush = async (): Promise<void> => {
-    await this.#settle(this.#takeBatch());
-    this.#busy = this.#queue.length > 0;
-    if (this.#busy) this.#options.schedule(this.#flush);
-    else for (const resolve of this.#onIdle.splice(0)) resolve();
+  get #mayStart(): boolean {
+    return this.#queue.length > 0 && this.#underWay < (this.#options.concurrency ?? 1);
+  }
+
+  #schedule(): void {
+    if (this.#scheduled || !this.#mayStart) return;
+    this.#scheduled = true;
+    this.#options.schedule(this.#flush);
+  }
+
+  readonly #flush = (): void => {
+    this.#scheduled = false;
+    while (this.#mayStart) void this.#commitNext();
   };
+
+  async #commitNext(): Promise<void> {
+    this.#underWay++;
+    await this.#settle(this.#takeBatch());
+    this.#underWay--;
+    this.#schedule();
+    if (!this.#scheduled && this.#underWay === 0) for (const resolve of this.#onIdle.splice(0)) resolve();
+  }
 
   #takeBatch(): Waiting<Request>[] {
     const { maxCount, maxSize } = this.#options;

@@ -1,56 +1,9 @@
-/*
- * The functions that write many threads at once. Each takes its row locks first, in the order of the ids, and
- * then touches only what belongs to those threads. So no two calls can deadlock.
- */
 import { COMMIT_DURABLY, defineFunction, NOW } from "../../database/define-function.ts";
+import { lockInOrder } from "./fragments.ts";
 
-/** The SQLSTATEs with which `perdure_append_in_transaction` stops the commit that follows it. */
-export const NOT_WRITTEN = "PD001";
-export const NOT_IN_TRANSACTION = "PD002";
-
-/** Version 1 of them. */
+/** Version 1 of the functions that claim, renew and post. */
 export function batchFunctions(schema: string): string[] {
-  return [
-    updateThreads(schema),
-    claim(schema),
-    append(schema),
-    appendInTransaction(schema),
-    renew(schema),
-    post(schema),
-  ];
-}
-
-/** Locks the threads that the JSON `requests` name. One alone is locked by its update. */
-function lockInOrder(schema: string): string {
-  return `IF jsonb_array_length(requests) > 1 THEN
-    PERFORM FROM ${schema}.perdure_threads
-    WHERE id = ANY (ARRAY(SELECT request ->> 'id' FROM jsonb_array_elements(requests) AS request))
-    ORDER BY id FOR UPDATE;
-  END IF;`;
-}
-
-/** As `updateThread` does. The caller has locked and fenced the threads. */
-function updateThreads(schema: string): string {
-  return defineFunction(
-    `${schema}.perdure_update_threads(updates jsonb) RETURNS void`,
-    `DECLARE
-  moment float8 := ${NOW};
-BEGIN
-  UPDATE ${schema}.perdure_threads AS t SET
-    snapshot = coalesce(u.snapshot, t.snapshot),
-    status = coalesce(u.header ->> 'status', t.status),
-    graph = CASE WHEN u.header ? 'graph' THEN u.header ->> 'graph' ELSE t.graph END,
-    version = CASE WHEN u.header ? 'version' THEN (u.header ->> 'version')::float8 ELSE t.version END,
-    wake_at = CASE WHEN u.header ? 'wake_at' THEN (u.header ->> 'wake_at')::float8 ELSE t.wake_at END,
-    updated_at = CASE WHEN u.header IS NULL THEN t.updated_at ELSE moment END,
-    token = CASE WHEN u.seen IS NULL THEN t.token END,
-    lease_expires_at = CASE WHEN u.seen IS NULL THEN t.lease_expires_at END,
-    mail_seen = greatest(t.mail_seen, least(coalesce(u.seen, 0), t.mail)),
-    mail_at = CASE WHEN least(coalesce(u.seen, 0), t.mail) > t.mail_seen THEN moment ELSE t.mail_at END
-  FROM jsonb_to_recordset(updates) AS u (id text, snapshot bigint, header jsonb, seen bigint)
-  WHERE t.id = u.id;
-END`,
-  );
+  return [claim(schema), renew(schema), post(schema)];
 }
 
 /**
@@ -85,71 +38,6 @@ BEGIN
     WHERE t.head > 0 AND t.token = r.token AND (t.generation, t.head) IS DISTINCT FROM (r.known_generation, r.known_head)
       AND l.thread = t.number AND l.seq >= t.snapshot
   ) AS line;
-END`,
-  );
-}
-
-/**
- * Makes the appends whose fence holds, and gives their threads' mail counters by `place`. A request's records
- * and entry values are parts of `texts`.
- */
-function append(schema: string): string {
-  return defineFunction(
-    `${schema}.perdure_append(requests jsonb, texts text[]) RETURNS json`,
-    `DECLARE
-  written json;
-  updates jsonb;
-  entries jsonb;
-BEGIN
-  ${COMMIT_DURABLY}
-  ${lockInOrder(schema)}
-  WITH fenced AS (
-    UPDATE ${schema}.perdure_threads AS t SET head = r.head + r.count
-    FROM jsonb_to_recordset(requests) AS r (
-      place integer, id text, token text, generation text, head bigint, first integer, count integer,
-      update jsonb, entries jsonb
-    )
-    WHERE t.id = r.id AND t.token = r.token AND t.generation = r.generation AND t.head = r.head
-    RETURNING t.number, t.mail, r.*
-  ), logged AS (
-    INSERT INTO ${schema}.perdure_records
-    SELECT f.number, f.head + r.nth, f.token, r.data
-    FROM fenced AS f, unnest(texts[f.first : f.first + f.count - 1]) WITH ORDINALITY AS r (data, nth)
-  )
-  SELECT json_object_agg(f.place, f.mail),
-    jsonb_agg(f.update) FILTER (WHERE f.update IS NOT NULL),
-    jsonb_agg(f.entries || jsonb_build_object('thread', f.number)) FILTER (WHERE f.entries IS NOT NULL)
-  INTO written, updates, entries FROM fenced AS f;
-  IF updates IS NOT NULL THEN
-    PERFORM ${schema}.perdure_update_threads(updates);
-  END IF;
-  IF entries IS NOT NULL THEN
-    DELETE FROM ${schema}.perdure_entries AS e
-    USING (SELECT thread, unnest(remove) AS key FROM jsonb_to_recordset(entries) AS c (thread bigint, remove text[])) AS c
-    WHERE e.thread = c.thread AND e.key = c.key;
-    INSERT INTO ${schema}.perdure_entries (thread, key, value)
-    SELECT c.thread, p.key, p.value
-    FROM jsonb_to_recordset(entries) AS c (thread bigint, put text[], first integer),
-      unnest(c.put, texts[c.first : c.first + cardinality(c.put) - 1]) AS p (key, value)
-    ON CONFLICT (thread, key) DO UPDATE SET value = excluded.value;
-  END IF;
-  RETURN written;
-END`,
-  );
-}
-
-/** Makes one append in the transaction that `transact` began, and gives its thread's mail counter. */
-function appendInTransaction(schema: string): string {
-  return defineFunction(
-    `${schema}.perdure_append_in_transaction(requests jsonb, texts text[], OUT mail bigint)`,
-    `BEGIN
-  IF current_setting('perdure.transact', true) IS DISTINCT FROM 'on' THEN
-    RAISE 'The transaction has ended' USING ERRCODE = '${NOT_IN_TRANSACTION}';
-  END IF;
-  mail := ${schema}.perdure_append(requests, texts) ->> '0';
-  IF mail IS NULL THEN
-    RAISE 'The append is refused or a repeat' USING ERRCODE = '${NOT_WRITTEN}';
-  END IF;
 END`,
   );
 }

@@ -1,4 +1,5 @@
 import { COMMIT_DURABLY, defineFunction, NOW } from "../../database/define-function.ts";
+import { applyUpdate } from "./fragments.ts";
 
 /** Version 1 of the functions that write one thread. Each locks its row first. */
 export function threadFunctions(schema: string): string[] {
@@ -81,16 +82,17 @@ function release(schema: string): string {
   return defineFunction(
     `${schema}.perdure_release(wanted text, holder text, changes jsonb) RETURNS void`,
     `DECLARE
-  t ${schema}.perdure_threads;
+  blank boolean;
+  moment float8;
 BEGIN
   ${COMMIT_DURABLY}
-  ${lockThread(schema)}
-  IF t.token IS DISTINCT FROM holder THEN
-    RETURN;
-  ELSIF t.head = 0 AND t.mail = 0 AND t.metadata IS NULL THEN
+  SELECT head = 0 AND mail = 0 AND metadata IS NULL INTO blank FROM ${schema}.perdure_threads
+  WHERE id = wanted AND token = holder FOR UPDATE;
+  moment := ${NOW};
+  IF blank THEN
     DELETE FROM ${schema}.perdure_threads WHERE id = wanted;
-  ELSE
-    PERFORM ${schema}.perdure_update_threads(jsonb_build_array(changes));
+  ELSIF FOUND THEN
+    UPDATE ${schema}.perdure_threads AS t SET ${applyUpdate("changes")} WHERE id = wanted;
   END IF;
 END`,
   );
