@@ -2,7 +2,10 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { MemorySaver } from "@perdure/checkpoint-memory";
+import { PostgresSaver } from "@perdure/checkpoint-postgres";
 import { SqliteSaver } from "@perdure/checkpoint-sqlite";
+import { postgresUrl } from "@perdure/test-servers";
+import { Client } from "pg";
 import { intercept } from "./intercept.js";
 
 /**
@@ -27,5 +30,21 @@ export const backends = [
     connect: async (path) => SqliteSaver.fromConnString(path),
     disconnect: (saver) => saver.end(),
     destroy: (path) => rm(dirname(path), { recursive: true, force: true }),
+  },
+  {
+    name: "postgres",
+    shared: true,
+    create: async () => `test_${crypto.randomUUID().replaceAll("-", "")}`,
+    async connect(schema) {
+      const saver = PostgresSaver.fromConnString(postgresUrl(), { schema });
+      await saver.setup();
+      return saver;
+    },
+    disconnect: (saver) => saver.end(),
+    async destroy(schema) {
+      const client = new Client(postgresUrl());
+      await client.connect();
+      await client.query(`DROP SCHEMA IF EXISTS ${schema} CASCADE`).finally(() => client.end());
+    },
   },
 ];
