@@ -1,5 +1,4 @@
 import {
-  dueAt,
   type ListKey,
   type ListRequest,
   listKey,
@@ -10,19 +9,31 @@ import {
   type ThreadState,
   threadPage,
 } from "@perdure/checkpoint";
+import type { DueIndex } from "./due-index.ts";
+import { compareKeys } from "./sorted-keys.ts";
 
-/** Answers a `list` by looking at every thread. With no index to keep up, claims and appends stay cheap. */
+/** Answers a `list` of due threads, and looks at no other. */
+export function listDueThreads(index: DueIndex, request: ListRequest, now: number): ThreadPage {
+  const listing = planListing(request);
+  const matches: NumberedThread[] = [];
+  for (const thread of index.due(listing.after, now)) {
+    if (!hasFields(thread.state, request) || !hasLabels(thread.state, listing.labels)) continue;
+    if (matches.push(thread) > listing.limit) break;
+  }
+  return threadPage(listing, matches);
+}
+
+/** Answers any other `list` by looking at every thread. With no more indexes to keep up, appends stay cheap. */
 export function listThreads(
   threads: Iterable<NumberedThread>,
   request: ListRequest,
-  now: number,
 ): ThreadPage {
   const listing = planListing(request);
   const sign = listing.backward ? -1 : 1;
-  const compare = (a: ListKey, b: ListKey): number => sign * (a[0] - b[0] || a[1] - b[1]);
+  const compare = (a: ListKey, b: ListKey): number => sign * compareKeys(a, b);
   const found: { key: ListKey; thread: NumberedThread }[] = [];
   for (const thread of threads) {
-    if (!hasFields(thread.state, request, now) || !hasLabels(thread.state, listing.labels)) continue;
+    if (!hasFields(thread.state, request) || !hasLabels(thread.state, listing.labels)) continue;
     const key = listKey(listing, thread);
     if (listing.after === undefined || compare(key, listing.after) > 0) found.push({ key, thread });
   }
@@ -31,13 +42,12 @@ export function listThreads(
   return threadPage(listing, matches);
 }
 
-function hasFields(state: ThreadState, request: ListRequest, now: number): boolean {
+function hasFields(state: ThreadState, request: ListRequest): boolean {
   return (
     (request.status === undefined || state.status === request.status) &&
     (request.graph === undefined || state.graph === request.graph) &&
     (request.version === undefined || state.version === request.version) &&
-    (request.updatedBefore === undefined || state.updatedAt < request.updatedBefore) &&
-    (request.due === undefined || (dueAt(state) ?? Infinity) <= now)
+    (request.updatedBefore === undefined || state.updatedAt < request.updatedBefore)
   );
 }
 

@@ -21,7 +21,8 @@ import type {
   ThreadPage,
 } from "@perdure/checkpoint";
 import * as rules from "@perdure/checkpoint";
-import { listThreads } from "./list-threads.ts";
+import { DueIndex } from "./due-index.ts";
+import { listDueThreads, listThreads } from "./list-threads.ts";
 import { MemoryThread } from "./memory-thread.ts";
 
 /**
@@ -31,16 +32,19 @@ import { MemoryThread } from "./memory-thread.ts";
 export class MemorySaver implements Saver {
   // No method that touches a thread awaits anything, which is what makes each of them atomic.
   readonly #threads = new Map<string, MemoryThread>();
+  readonly #due = new DueIndex();
   readonly #subscribers = new rules.Subscribers();
   #lastNumber = 0;
 
   async claim(request: ClaimRequest): Promise<ClaimResult> {
     rules.checkClaim(request);
     const now = Date.now();
-    const { state, log } = this.#threads.get(request.threadId) ?? this.#create(request.threadId, now);
+    const thread = this.#threads.get(request.threadId) ?? this.#create(request.threadId, now);
+    const { state, log } = thread;
     const claimed = rules.takeLease(state, request, now);
     const header = rules.headerOf(state);
     if (!claimed) return { claimed, header, now };
+    this.#due.changed(thread);
     const upToDate = state.head === 0 || rules.isKnown(state, request.known);
     const records = upToDate ? [] : log.read(state.snapshot, state.head, Infinity, false);
     return { claimed, takeover: state.takeover, header, records, now };
@@ -57,23 +61,28 @@ export class MemorySaver implements Saver {
       state.head = head;
       thread.removeEntries(request.removeEntries);
       if (request.putEntries) for (const entry of request.putEntries) thread.putEntry(entry);
-      if (rules.updatesThread(request)) rules.updateThread(state, request, Date.now());
+      if (rules.updatesThread(request)) this.#update(thread, request);
     }
     return { head, mail: state.mail };
   }
 
   async release(request: ReleaseRequest): Promise<void> {
     rules.checkRelease(request);
-    const state = this.#threads.get(request.threadId)?.state;
-    if (state?.token !== request.token) return;
-    if (rules.isBlank(state)) this.#threads.delete(request.threadId);
-    else rules.updateThread(state, { header: request.header, release: request }, Date.now());
+    const thread = this.#threads.get(request.threadId);
+    if (thread?.state.token !== request.token) return;
+    if (rules.isBlank(thread.state)) this.#remove(thread);
+    else this.#update(thread, { header: request.header, release: request });
   }
 
   async renew(leases: readonly LeaseRequest[]): Promise<Renewal[]> {
     rules.checkRenew(leases);
     const now = Date.now();
-    return leases.map((lease) => rules.renewLease(this.#threads.get(lease.threadId)?.state, lease, now));
+    return leases.map((lease) => {
+      const thread = this.#threads.get(lease.threadId);
+      const renewal = rules.renewLease(thread?.state, lease, now);
+      if (thread !== undefined) this.#due.changed(thread);
+      return renewal;
+    });
   }
 
   async post(request: PostRequest): Promise<PostResult> {
@@ -83,6 +92,7 @@ export class MemorySaver implements Saver {
     const existing = thread.findEntry(request.key);
     if (existing !== undefined) return { posted: false, entry: existing, mail: thread.state.mail };
     rules.countMail(thread.state, now);
+    this.#due.changed(thread);
     return { posted: true, entry: thread.putEntry(request), mail: thread.state.mail };
   }
 
@@ -102,7 +112,7 @@ export class MemorySaver implements Saver {
 
   async list(request: ListRequest): Promise<ThreadPage> {
     rules.checkList(request);
-    return listThreads(this.#threads.values(), request, Date.now());
+    return request.due ? listDueThreads(this.#due, request, Date.now()) : listThreads(this.#threads.values(), request);
   }
 
   async setMetadata(request: MetadataRequest): Promise<ThreadHeader> {
@@ -128,7 +138,7 @@ export class MemorySaver implements Saver {
     const thread = this.#threads.get(request.threadId);
     if (thread === undefined) return;
     rules.assertMayDelete(thread, request);
-    this.#threads.delete(request.threadId);
+    this.#remove(thread);
   }
 
   async publish(channel: string, message: string): Promise<void> {
@@ -148,6 +158,17 @@ export class MemorySaver implements Saver {
     const thread = new MemoryThread(++this.#lastNumber, rules.newThread(threadId, now, header));
     this.#threads.set(threadId, thread);
     return thread;
+  }
+
+  #update(thread: MemoryThread, update: rules.ThreadUpdate): void {
+    rules.updateThread(thread.state, update, Date.now());
+    // While the lease is held, it alone says when the thread is due.
+    if (update.release !== undefined) this.#due.changed(thread);
+  }
+
+  #remove(thread: MemoryThread): void {
+    this.#threads.delete(thread.state.threadId);
+    this.#due.remove(thread);
   }
 }
 

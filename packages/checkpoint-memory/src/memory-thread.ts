@@ -12,6 +12,8 @@ export class MemoryThread implements NumberedThread {
   readonly number: number;
   readonly state: ThreadState;
   readonly log: MemoryLog = new MemoryLog();
+  /** The time under which the `DueIndex` has it, if it does. */
+  filedAt: number | null = null;
   /** In order of position, as a `Map` keeps a key's place when it is set again. Made on first use. */
   #entries: Map<string, StoredEntry> | undefined;
 
