@@ -24,10 +24,7 @@ export function listDueThreads(index: DueIndex, request: ListRequest, now: numbe
 }
 
 /** Answers any other `list` by looking at every thread. With no more indexes to keep up, appends stay cheap. */
-export function listThreads(
-  threads: Iterable<NumberedThread>,
-  request: ListRequest,
-): ThreadPage {
+export function listThreads(threads: Iterable<NumberedThread>, request: ListRequest): ThreadPage {
   const listing = planListing(request);
   const sign = listing.backward ? -1 : 1;
   const compare = (a: ListKey, b: ListKey): number => sign * compareKeys(a, b);

@@ -112,7 +112,9 @@ export class MemorySaver implements Saver {
 
   async list(request: ListRequest): Promise<ThreadPage> {
     rules.checkList(request);
-    return request.due ? listDueThreads(this.#due, request, Date.now()) : listThreads(this.#threads.values(), request);
+    return request.due
+      ? listDueThreads(this.#due, request, Date.now())
+      : listThreads(this.#threads.values(), request);
   }
 
   async setMetadata(request: MetadataRequest): Promise<ThreadHeader> {

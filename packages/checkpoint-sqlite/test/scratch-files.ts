@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { onTestFinished } from "vitest";
-import { SqliteSaver, type SqliteSaverOptions } from "../src/index.ts";
+import { SqliteSaver, type SqliteSaverOptions, SqliteStore, type SqliteStoreOptions } from "../src/index.ts";
 
 /** A path in a new folder, which is removed after the test. */
 export function scratchPath(): string {
@@ -17,6 +17,13 @@ export function openSaver(source: string | Database.Database, options?: SqliteSa
   const saver = new SqliteSaver(source, options);
   onTestFinished(() => saver.end());
   return saver;
+}
+
+/** A store that is stopped after the test. */
+export function openStore(source: string | Database.Database, options?: SqliteStoreOptions): SqliteStore {
+  const store = new SqliteStore(source, options);
+  onTestFinished(() => store.stop());
+  return store;
 }
 
 /** A handle that is closed after the test. */

@@ -87,7 +87,8 @@ export class PostgresTables implements StoreTables {
     const values = [...filterValues(scan), scan.afterId, scan.count, scan.withVectors, PAGE_SIZE_BYTES];
     const rows = await this.#call<ItemColumns>("scan", values);
     const bytes = rows.reduce((total, row) => total + Buffer.byteLength(row[2]) + (row[7]?.length ?? 0), 0);
-    return { rows: rows.map(itemRow), full: rows.length === scan.count || bytes >= PAGE_SIZE_BYTES };
+    const full = rows.length === scan.count || bytes >= PAGE_SIZE_BYTES;
+    return { rows: rows.map(itemRow), resumeAfter: full ? Number(rows.at(-1)?.[0]) : undefined };
   }
 
   namespaces({ from, before, depth, count }: NamespaceScan): Promise<NamespaceRow[]> {

@@ -15,6 +15,10 @@ import { unpackVectors } from "./vector-bytes.ts";
 
 const COLUMNS = "id, coalesce(long_address, address), value, checksum, created_at, updated_at";
 
+/** A filter is tried on only so many rows a page, so that a rare match does not hold up the event loop. */
+const WINDOW_END =
+  "SELECT item FROM perdure_store_scopes WHERE scope = ? AND item > ? ORDER BY item LIMIT 1 OFFSET 4095";
+
 type Row = [
   id: number,
   address: string,
@@ -49,16 +53,18 @@ export function scanItems(sql: Statements, scan: RowScan, now: number): RowPage 
     .join("");
   const text = `SELECT ${COLUMNS}${withVectors ? ", dims, vectors" : ""}
     FROM perdure_store_scopes CROSS JOIN perdure_store_items ON id = item
-    WHERE scope = ? AND item > ? AND ${LIVE}${narrowing} ORDER BY item`;
+    WHERE scope = ? AND item > ? AND item <= ? AND ${LIVE}${narrowing} ORDER BY item`;
   // Filters come in too many shapes to keep a statement for each.
   const statement = narrowing === "" ? sql.rows<Row>(text) : sql.rowsOnce<Row>(text);
+  const windowEnd = narrowing === "" ? undefined : sql.values<number>(WINDOW_END).get(scope, afterId);
   const rows: ItemRow[] = [];
   let size = 0;
-  for (const row of statement.iterate(scope, afterId, now, ...fragments.flat())) {
+  for (const row of statement.iterate(scope, afterId, windowEnd ?? Number.MAX_SAFE_INTEGER, now, ...fragments.flat())) {
     size += row[2].length + (row[7]?.length ?? 0);
-    if (rows.push(itemRow(sql, row)) === count || size >= PAGE_SIZE_BYTES) break;
+    if (rows.push(itemRow(sql, row)) === count || size >= PAGE_SIZE_BYTES)
+      return { rows, resumeAfter: row[0] };
   }
-  return { rows, full: rows.length === count || size >= PAGE_SIZE_BYTES };
+  return { rows, resumeAfter: windowEnd };
 }
 
 export function scanNamespaces(sql: Statements, scan: NamespaceScan, now: number): NamespaceRow[] {

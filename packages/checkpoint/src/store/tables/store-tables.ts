@@ -44,11 +44,11 @@ export interface RowScan extends RowFilter {
   readonly withVectors: boolean;
 }
 
-/** Up to `count` rows, or fewer that reach `PAGE_SIZE_BYTES`. */
+/** Up to `count` rows. It may have fewer, even none, and still be followed by more. */
 export interface RowPage {
   readonly rows: readonly ItemRow[];
-  /** Whether the page ended at one of those bounds, so that more may follow. */
-  readonly full: boolean;
+  /** The `afterId` of the next page, unless this is known to be the last. */
+  readonly resumeAfter: number | undefined;
 }
 
 /** Asks for one row of each namespace, by looking up the first address from `from` on, then from `pastNamespace`. */

@@ -34,10 +34,10 @@ export async function* scanItems(tables: StoreTables, request: ScanRequest): Asy
   let afterId = 0;
   const isNew = onceEach();
   for (const count of pageCounts(request.wanted)) {
-    const { rows, full } = await tables.scan({ ...scan, afterId, count });
+    const { rows, resumeAfter } = await tables.scan({ ...scan, afterId, count });
     yield rows.filter(isNew).map(itemOf);
-    if (!full) return;
-    afterId = (rows.at(-1) as ItemRow).id;
+    if (resumeAfter === undefined) return;
+    afterId = resumeAfter;
   }
 }
 
