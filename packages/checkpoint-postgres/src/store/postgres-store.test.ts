@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { postgresUrl, startPostgres, startProxy } from "@perdure/test-servers";
 import { escapeIdentifier } from "pg";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
@@ -167,6 +168,28 @@ describe("in a database of its own", () => {
       expect(read).toBeLessThan(30);
     }
     expect(await rowsOf(() => store.search(["big"], { filter: { n: 499 } }))).toBe(1);
+  });
+
+  it("needs no more rights than the docs name, also beside a pgvector that it may not use", async () => {
+    const role = `store_${randomUUID().replaceAll("-", "")}`;
+    await runSql(
+      url(),
+      `${PostgresStore.setupSql({ schema: "granted" })}
+      CREATE SCHEMA closed; CREATE EXTENSION vector SCHEMA closed;
+      CREATE ROLE ${role}; GRANT USAGE ON SCHEMA granted TO ${role};
+      GRANT USAGE ON granted.perdure_store_ids TO ${role}; GRANT SELECT ON granted.perdure_schema TO ${role};
+      GRANT SELECT, INSERT, UPDATE, DELETE ON granted.perdure_store_items, granted.perdure_store_scopes TO ${role}`,
+    );
+    onTestFinished(
+      async () =>
+        void (await runSql(url(), `DROP EXTENSION vector; DROP OWNED BY ${role}; DROP ROLE ${role}`)),
+    );
+    const pool = openPool(url(), { options: `-c role=${role}` });
+    const store = openStore(pool, { schema: "granted", index: { dims: 1, embeddings: () => [[1]] } });
+    await store.put(["n"], "k", {}, undefined, { ttl: 1 });
+    expect(await store.search([], { query: "q", refreshTtl: true })).toMatchObject([{ score: 1 }]);
+    await store.delete(["n"], "k");
+    expect(await store.listNamespaces()).toEqual([]);
   });
 
   it("ranks through pgvector from when it is created, and refuses other dims either way", async () => {

@@ -59,7 +59,13 @@ export function scanItems(sql: Statements, scan: RowScan, now: number): RowPage 
   const windowEnd = narrowing === "" ? undefined : sql.values<number>(WINDOW_END).get(scope, afterId);
   const rows: ItemRow[] = [];
   let size = 0;
-  for (const row of statement.iterate(scope, afterId, windowEnd ?? Number.MAX_SAFE_INTEGER, now, ...fragments.flat())) {
+  for (const row of statement.iterate(
+    scope,
+    afterId,
+    windowEnd ?? Number.MAX_SAFE_INTEGER,
+    now,
+    ...fragments.flat(),
+  )) {
     size += row[2].length + (row[7]?.length ?? 0);
     if (rows.push(itemRow(sql, row)) === count || size >= PAGE_SIZE_BYTES)
       return { rows, resumeAfter: row[0] };
