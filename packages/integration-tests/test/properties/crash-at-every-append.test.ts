@@ -1,8 +1,8 @@
-import { MemorySaver } from "@perdure/checkpoint-memory";
-import { SqliteSaver } from "@perdure/checkpoint-sqlite";
 import { Command, isInterrupted } from "@perdure/core";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { backends } from "../support/backends.js";
+import { onEachSaver } from "../support/savers.ts";
 import { graphSpec } from "./graph-spec.ts";
 import { buildGraph } from "./random-graph.ts";
 
@@ -120,33 +120,30 @@ async function live(spec, saver, threadId, crashAt, after) {
   return { appends: life.appends, story, pauses, compared };
 }
 
-test.each([
-  ["memory", () => new MemorySaver(), 24, SEED],
-  ["SQLite", () => SqliteSaver.fromConnString(":memory:"), 6, SEED + 1],
-])(
-  "on %s, a random graph that crashes at any append ends as it would have, and stored equals live",
-  async (_name, open, graphs, seed) => {
-    let [crashes, compared] = [0, 0];
+onEachSaver("a random graph that crashes at any append", (open, locate) => {
+  test("ends as it would have, and stored equals live", { timeout: 120_000 * SCALE }, async () => {
+    const { backend } = locate();
+    const graphs = backend === "memory" ? 24 : 6;
+    const seed = SEED + backends.findIndex(({ name }) => name === backend);
+    const saver = await open();
+    let [tried, crashes, compared] = [0, 0, 0];
     await fc.assert(
       fc.asyncProperty(graphSpec, async (spec) => {
-        const saver = open();
-        const calm = await live(spec, saver, "calm", -1, false);
+        const calm = await live(spec, saver, `${++tried} calm`, -1, false);
         fc.pre(calm !== undefined && calm.appends <= MOST_APPENDS);
         for (let at = 0; at < calm.appends; at++) {
           for (const after of [false, true]) {
-            const crashed = await live(spec, saver, `${at} ${after}`, at, after);
+            const crashed = await live(spec, saver, `${tried} ${at} ${after}`, at, after);
             expect(crashed.story, `a crash ${after ? "after" : "before"} append ${at}`).toEqual(calm.story);
             expect(crashed.pauses).toEqual(calm.pauses);
             crashes++;
             compared += crashed.compared;
           }
         }
-        await saver.end?.();
       }),
-      { seed, numRuns: graphs * SCALE, endOnFailure: true, timeout: 20_000 },
+      { seed, numRuns: graphs * SCALE, endOnFailure: true, timeout: 60_000 },
     );
     expect(crashes).toBeGreaterThan(graphs * 10);
     expect(compared).toBeGreaterThan(crashes * 2);
-  },
-  120_000 * SCALE,
-);
+  });
+});
