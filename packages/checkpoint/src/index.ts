@@ -25,5 +25,6 @@ export { StoreError, type StoreErrorCode } from "./store/store-error.ts";
 export type * from "./store/store-options.ts";
 export { pastNamespace } from "./store/tables/address-keys.ts";
 export * from "./store/tables/store-tables.ts";
+export { allOver } from "./store/tables/table-backend.ts";
 export { TableStore } from "./store/tables/table-store.ts";
 export type { HeaderFields, Json, ThreadHeader, ThreadMetadata } from "./thread-header.ts";

@@ -1,23 +1,28 @@
 /*
- * An item is a hash `item:NUMBER`, numbered in the order of creation. A path is a namespace's labels, each ended
- * by a control character, and an address is a path and a key. Four sorted sets find items:
+ * An item is a hash `item:ID`, numbered in the order of creation. Three sorted sets find items:
  *
- * - `addresses`: each address, scored with its item's number.
- * - `order`: "PATH\0NUMBER" for the item's namespace and each one above it, so that a scan reads one range.
- * - `lives`: "PATH\0END NUMBER", so that a namespace's last member tells whether it still holds an item.
- * - `expiry`: the numbers of the items that have a lifetime, scored with its end.
+ * - `addresses`: "ADDRESS\0ID", in the order of namespaces.
+ * - `scopes`: "SCOPE\0ID" for the item's namespace and each one above it, so that a scan reads one range.
+ * - `expiry`: the ids of the items that have a lifetime, scored with its end.
  */
-import { StoreError } from "@perdure/checkpoint";
+import { PAGE_SIZE_BYTES, StoreError } from "@perdure/checkpoint";
 import type { Dialect } from "../server/batcher.ts";
 import { defineProgram } from "../server/script.ts";
 
-/** A page of a scan ends with the item that takes it past this size. */
-const MAX_PAGE_BYTES = 4 * 1024 * 1024;
-const NAMESPACES_PER_CALL = 512;
+/** How many items one call looks at, so that a walk past expired or unwanted ones does not hold up the server. */
+const MAX_EXAMINED = 1024;
 
 const SHARED = String.raw`
-local function numberAt(area, address)
-  return call('ZSCORE', area .. 'addresses', address)
+local function idAt(area, address)
+  local member = lexRange(area .. 'addresses', '[' .. address .. '\0', '(' .. address .. '\1', false, 1)[1]
+  return member and member:sub(#address + 2)
+end
+
+-- An item's address, the end of its life, and the fields that are named.
+local function fieldsOf(area, id, ...)
+  local row = call('HMGET', area .. 'item:' .. id, 'address', 'expiresAt', ...)
+  if not row[1] then error('DAMAGED ' .. area .. 'item:' .. id, 0) end
+  return row
 end
 
 local function isLive(expiresAt)
@@ -26,132 +31,137 @@ end
 `;
 
 const READS = String.raw`
-local function readItem(area, number, withVectors)
-  local key = area .. 'item:' .. number
-  local item = call('HMGET', key, 'address', 'json', 'createdAt', 'updatedAt', 'expiresAt')
-  if not item[1] then error('DAMAGED ' .. key, 0) end
-  if not isLive(item[5]) then return nil end
-  item[5] = withVectors and call('HGET', key, 'vectors') or ''
-  return item
+local function readRow(area, id)
+  local row = fieldsOf(area, id, 'longAddress', 'json', 'createdAt', 'updatedAt')
+  return isLive(row[2]) and { id, row[3] or row[1], row[4], row[5], row[6], '' }
 end
 
 function operations.get(area, at)
-  local number = numberAt(area, ARGV[at])
-  return number and readItem(area, number, false) or {}
+  local id = idAt(area, ARGV[at])
+  return id and readRow(area, id) or {}
 end
 
--- Gives the live items after a number, and the number to go on from, or 0 at the end.
+local function holdsFragments(json, fragments)
+  for _, choices in ipairs(fragments) do
+    local found = false
+    for _, text in ipairs(choices) do found = found or json:find(text, 1, true) end
+    if not found then return false end
+  end
+  return true
+end
+
+-- Gives rows, and the id to go on from, or nothing at the end of the scope.
 function operations.scan(area, at)
-  local name, count, withVectors = ARGV[at] .. '\0', tonumber(ARGV[at + 2]), ARGV[at + 3] == 'true'
-  local members = lexRange(area .. 'order', '(' .. name .. sortable(tonumber(ARGV[at + 1])), '(' .. name .. '\255', false, count + 1)
-  local items, bytes, number = {}, 0, 0
-  for place, member in ipairs(members) do
-    if place > count or bytes > ${MAX_PAGE_BYTES} then return { items, number } end
-    number = struct.unpack('>d', member:sub(-8))
-    local item = readItem(area, exact(number), withVectors)
-    if item then items[#items + 1], bytes = item, bytes + #item[2] + #item[5] end
+  local scan = cjson.decode(ARGV[at])
+  local name, after = scan.scope .. '\0', scan.afterId
+  local rows, examined, bytes = {}, 0, 0
+  while true do
+    local piece = math.min(math.max(scan.count, examined), ${MAX_EXAMINED})
+    local members = lexRange(area .. 'scopes', '(' .. name .. sortable(after), '(' .. name .. '\255', false, piece)
+    for _, member in ipairs(members) do
+      after = struct.unpack('>d', member:sub(-8))
+      local row = readRow(area, exact(after))
+      if row and holdsFragments(row[3], scan.fragments) then
+        if scan.withVectors then row[6] = call('HGET', area .. 'item:' .. row[1], 'vectors') end
+        rows[#rows + 1] = row
+      end
+      examined, bytes = examined + 1, bytes + (row and #row[3] + #row[6] or 0)
+      if #rows == scan.count or examined == ${MAX_EXAMINED} or bytes >= ${PAGE_SIZE_BYTES} then return { rows, after } end
+    end
+    if #members < piece then return { rows } end
   end
-  return { items, 0 }
 end
 
--- Skips from namespace to namespace, backward. Gives those that hold a live item, and the path to go on from.
-function operations.namespaces(area, at)
-  local prefix, path, paths = ARGV[at], ARGV[at + 1], {}
-  for _ = 1, ${NAMESPACES_PER_CALL} do
-    local high = path == '' and prefix .. '\255' or path .. '\0'
-    local member = lexRange(area .. 'lives', '[' .. prefix, '(' .. high, true, 1)[1]
-    if not member then return { paths, '' } end
-    path = member:sub(1, -20)
-    if isLive((struct.unpack('>d', member:sub(-17, -10)))) then paths[#paths + 1] = path end
+-- The same as the function of that name in @perdure/checkpoint.
+local function pastNamespace(address, depth)
+  local labels = address:sub(1, (address:find('  ', 1, true)))
+  for after in labels:gmatch(' ()') do
+    depth = depth - 1
+    if depth == 0 then return labels:sub(1, after - 1) .. '~~' end
   end
-  return { paths, path }
+  return labels .. '!'
+end
+
+-- Gives a live item of each namespace, and the address to go on from, or nothing at the end of the range.
+function operations.namespaces(area, at)
+  local scan = cjson.decode(ARGV[at])
+  local from, rows = scan.from, {}
+  for _ = 1, ${MAX_EXAMINED} do
+    local member = lexRange(area .. 'addresses', '[' .. from, '(' .. scan.before, false, 1)[1]
+    if not member then return { rows } end
+    local row = fieldsOf(area, member:match('%d+$'), 'longAddress')
+    if isLive(row[2]) then
+      rows[#rows + 1], from = { row[1], row[3] or nil }, pastNamespace(row[1], scan.depth)
+    else
+      from = row[1] .. '\1'
+    end
+    if #rows == scan.count then break end
+  end
+  return { rows, from }
 end
 `;
 
 const WRITES = String.raw`
-local function orderMembers(address, number)
-  local tail = '\0' .. sortable(tonumber(number))
-  local members = { tail }
-  for after in address:gmatch('\31()') do members[#members + 1] = address:sub(1, after - 1) .. tail end
-  return members
+local function forEachScope(scopes, id, visit)
+  local tail = '\0' .. sortable(tonumber(id))
+  for scope in scopes:gmatch('([^\n]*)\n') do visit(scope .. tail) end
 end
 
-local function lifeMember(address, number, expiresAt)
-  local time = expiresAt and tonumber(expiresAt) or math.huge
-  return address:match('^.*\31') .. '\0' .. sortable(time) .. sortable(tonumber(number))
+local function removeItem(area, id)
+  local row = fieldsOf(area, id, 'scopes')
+  forEachScope(row[3], id, function(member) call('ZREM', area .. 'scopes', member) end)
+  call('ZREM', area .. 'addresses', row[1] .. '\0' .. id)
+  if row[2] then call('ZREM', area .. 'expiry', id) end
+  call('UNLINK', area .. 'item:' .. id)
 end
 
-local function loadItem(area, number)
-  if not number then return nil end
-  local key = area .. 'item:' .. number
-  local row = call('HMGET', key, 'address', 'expiresAt', 'ttlMs')
-  if not row[1] then error('DAMAGED ' .. key, 0) end
-  return { key = key, number = number, address = row[1], expiresAt = row[2], ttlMs = row[3] }
+local function createItem(area, address, longAddress, scopes)
+  local id = exact(call('INCR', area .. 'counter'))
+  call('HSET', area .. 'item:' .. id, 'address', address, 'scopes', scopes, 'createdAt', now)
+  if longAddress ~= '' then call('HSET', area .. 'item:' .. id, 'longAddress', longAddress) end
+  call('ZADD', area .. 'addresses', '0', address .. '\0' .. id)
+  forEachScope(scopes, id, function(member) call('ZADD', area .. 'scopes', '0', member) end)
+  return id
 end
 
-local function endLife(area, item)
-  call('ZREM', area .. 'lives', lifeMember(item.address, item.number, item.expiresAt))
-  if item.expiresAt then call('ZREM', area .. 'expiry', item.number) end
+local function startLife(area, id, ttlMs)
+  local expiresAt = exact(now + ttlMs)
+  call('ZADD', area .. 'expiry', expiresAt, id)
+  call('HSET', area .. 'item:' .. id, 'expiresAt', expiresAt, 'ttlMs', ttlMs)
 end
 
-local function startLife(area, item, ttlMs)
-  local expiresAt = ttlMs ~= '' and exact(now + ttlMs)
-  call('ZADD', area .. 'lives', '0', lifeMember(item.address, item.number, expiresAt))
-  if not expiresAt then return call('HDEL', item.key, 'expiresAt', 'ttlMs') end
-  call('ZADD', area .. 'expiry', expiresAt, item.number)
-  call('HSET', item.key, 'expiresAt', expiresAt, 'ttlMs', ttlMs)
-end
-
-local function removeItem(area, item)
-  endLife(area, item)
-  call('ZREM', area .. 'order', unpack(orderMembers(item.address, item.number)))
-  call('ZREM', area .. 'addresses', item.address)
-  call('UNLINK', item.key)
-end
-
-local function sweep(area, most)
-  local numbers = call('ZRANGE', area .. 'expiry', '-inf', now, 'BYSCORE', 'LIMIT', 0, most)
-  for _, number in ipairs(numbers) do removeItem(area, loadItem(area, number)) end
-  return #numbers
-end
-
-function operations.put(area, at)
-  local address, json, vectors, ttlMs = unpack(ARGV, at, at + 3)
-  -- Freeing more than it adds keeps expired items from piling up.
-  sweep(area, 2)
-  local item = loadItem(area, numberAt(area, address))
-  if item and isLive(item.expiresAt) then
-    endLife(area, item)
-  else
-    if item then removeItem(area, item) end
-    local number = exact(call('INCR', area .. 'counter'))
-    item = { key = area .. 'item:' .. number, number = number, address = address }
-    call('HSET', item.key, 'address', address, 'createdAt', now)
-    call('ZADD', area .. 'addresses', number, address)
-    for _, member in ipairs(orderMembers(address, number)) do call('ZADD', area .. 'order', '0', member) end
+-- An item's JSON is never empty, so that stands for its removal.
+function operations.write(area, at)
+  local address, longAddress, scopes, json, vectors, ttlMs = unpack(ARGV, at, at + 5)
+  local id = idAt(area, address)
+  local expiresAt = id and fieldsOf(area, id)[2]
+  if id and (json == '' or not isLive(expiresAt)) then
+    removeItem(area, id)
+    id = nil
   end
-  call('HSET', item.key, 'json', json, 'vectors', vectors, 'updatedAt', now)
-  startLife(area, item, ttlMs)
-  return 0
-end
-
-function operations.remove(area, at)
-  local item = loadItem(area, numberAt(area, ARGV[at]))
-  if item then removeItem(area, item) end
+  if json == '' then return 0 end
+  id = id or createItem(area, address, longAddress, scopes)
+  call('HSET', area .. 'item:' .. id, 'json', json, 'vectors', vectors, 'updatedAt', now)
+  if ttlMs ~= '' then
+    startLife(area, id, ttlMs)
+  elseif expiresAt then
+    call('ZREM', area .. 'expiry', id)
+    call('HDEL', area .. 'item:' .. id, 'expiresAt', 'ttlMs')
+  end
   return 0
 end
 
 function operations.refresh(area, at)
-  local item = loadItem(area, numberAt(area, ARGV[at]))
-  if item and item.ttlMs and isLive(item.expiresAt) then
-    endLife(area, item)
-    startLife(area, item, item.ttlMs)
-  end
+  local id = idAt(area, ARGV[at])
+  local row = id and fieldsOf(area, id, 'ttlMs')
+  if row and row[3] and isLive(row[2]) then startLife(area, id, row[3]) end
   return 0
 end
 
 function operations.sweep(area, at)
-  return sweep(area, ARGV[at])
+  local ids = call('ZRANGE', area .. 'expiry', '-inf', now, 'BYSCORE', 'LIMIT', 0, ARGV[at])
+  for _, id in ipairs(ids) do removeItem(area, id) end
+  return #ids
 end
 `;
 
@@ -160,7 +170,7 @@ export const ITEM_DIALECT: Dialect = {
   binary: true,
   program: defineProgram({
     kind: "items",
-    sets: ["addresses", "order", "lives", "expiry"],
+    sets: ["addresses", "scopes", "expiry"],
     shared: SHARED,
     reads: READS,
     writes: WRITES,

@@ -57,11 +57,6 @@ export class Batcher {
     return this.#queue(this.#options.slots > 1 ? operation.area : "").submit(operation, size);
   }
 
-  /** Resolves once all that was queued has been answered. */
-  async idle(): Promise<void> {
-    await Promise.all(Array.from(this.#queues.values(), (queue) => queue.idle()));
-  }
-
   #queue(name: string): GroupCommit<Operation> {
     let queue = this.#queues.get(name);
     if (queue === undefined) {

@@ -28,7 +28,7 @@ export interface ProgramSource {
 /** Raise this with any change to keys or values that an earlier release would misread. */
 const LAYOUT_VERSION = 1;
 
-const PRELUDE = String.raw`
+const PRELUDE = `
 local call, ARGV = redis.call, ARGV
 local operations = {}
 local clock = call('TIME')
@@ -58,14 +58,14 @@ end
 `;
 
 const COMMANDS =
-  "GET SET INCR TYPE UNLINK HGET HMGET HSET HDEL ZADD ZREM ZRANGE ZSCORE ZCARD ZLEXCOUNT ZREMRANGEBYSCORE";
+  "GET SET INCR TYPE UNLINK HGET HMGET HSET HDEL ZADD ZREM ZRANGE ZCARD ZLEXCOUNT ZREMRANGEBYSCORE";
 
 function setUp({ sets }: ProgramSource): string {
   return `
 function operations.setUp(area)
   -- A permission that is missed in the middle of a write would leave it half done.
   for command in ('${COMMANDS}'):gmatch('%S+') do
-    local arguments = ({ GET = 0, INCR = 0, TYPE = 0, UNLINK = 0, ZCARD = 0, HGET = 1, ZSCORE = 1, SET = 1 })[command] or 3
+    local arguments = ({ GET = 0, INCR = 0, TYPE = 0, UNLINK = 0, ZCARD = 0, HGET = 1, SET = 1 })[command] or 3
     if not redis.acl_check_cmd(command, unpack({ area .. 'layout', '0', '0', '0' }, 1, arguments + 1)) then
       error('NOPERM this user may not run ' .. command, 0)
     end

@@ -1,3 +1,4 @@
+import { allOver } from "@perdure/checkpoint";
 import { Batcher, type Dialect } from "./batcher.ts";
 import { isCluster, isTemplate } from "./clients.ts";
 import { storageError } from "./failure.ts";
@@ -15,7 +16,6 @@ export class Storage {
   readonly #links: Link[];
   /** The links that run scripts, which setup connects so that no later call has to. */
   readonly #scriptLinks = new Set<Link>();
-  readonly #batchers: Batcher[] = [];
   #settingUp: Promise<void> | undefined;
   #isSetUp = false;
   #closed = false;
@@ -39,15 +39,13 @@ export class Storage {
 
   /** A queue of its own on a link. Its first call sets the storage up. */
   addBatcher(link: Link = this.link, { urgent = false }: { urgent?: boolean } = {}): Batcher {
-    const batcher = this.#batcher(link, urgent, () => this.prepare());
     this.#scriptLinks.add(link);
-    this.#batchers.push(batcher);
-    return batcher;
+    return this.#batcher(link, urgent, () => this.prepare());
   }
 
   /** Sets the storage up, unless that has been done. */
   prepare(): Promise<void> | undefined {
-    // A call that takes several turns, such as a listing, must not connect again.
+    // What is left of a listing that has failed must not connect again.
     if (this.#closed)
       throw new this.#dialect.errors("STORAGE_CLOSED", "The storage was closed during this call.");
     return this.#isSetUp ? undefined : this.setUp();
@@ -61,9 +59,8 @@ export class Storage {
     return this.#settingUp;
   }
 
-  /** Finishes what is queued, then closes what was opened here. */
-  async close(): Promise<void> {
-    await Promise.allSettled([this.#settingUp, ...this.#batchers.map((batcher) => batcher.idle())]);
+  /** Closes what was opened here. */
+  close(): void {
     this.#closed = true;
     this.#settings.client.off("end", this.#closeOwnLinks);
     for (const link of this.#links) link.close();
@@ -74,10 +71,9 @@ export class Storage {
       if (!this.#settings.assumeNoEviction) await this.link.use(checkServers);
       for (const link of this.#scriptLinks) {
         const batcher = this.#batcher(link, true, () => undefined);
-        const outcomes = await Promise.allSettled(
+        await allOver(
           this.#areas.map((area) => batcher.run({ name: "setUp", access: "maintain", area, args: [] })),
         );
-        for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
       }
       this.#isSetUp = true;
     } catch (error) {

@@ -40,9 +40,9 @@ export class RedisBackend implements rules.SaverBackend {
     return this.#storage.setUp();
   }
 
-  end(): Promise<void> {
+  async end(): Promise<void> {
     this.#subscriptions.stop();
-    return this.#storage.close();
+    this.#storage.close();
   }
 
   async claim({ threadId, token, leaseMs, known }: rules.ClaimRequest): Promise<rules.ClaimResult> {

@@ -5,7 +5,7 @@ import { SHARD_TAGS } from "../shards.ts";
  * `ThreadState`, which have to run in the server here. The state is JSON without nulls. Its `wakeAt`, `version`
  * and `leaseExpiresAt` are strings, because cjson would round them.
  */
-export const STATE_LUA: string = String.raw`
+export const STATE_LUA: string = `
 local function loadThread(area, id)
   local key = area .. 'thread:' .. id
   local row = call('HMGET', key, 'state', 'head')

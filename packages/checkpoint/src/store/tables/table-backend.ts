@@ -93,7 +93,7 @@ export class TableBackend implements StoreBackend {
 }
 
 /** Fails only once all have settled, so that no write of a failed call lands after it. */
-async function allOver(commits: readonly Promise<unknown>[]): Promise<void> {
+export async function allOver(commits: readonly Promise<unknown>[]): Promise<void> {
   const failure = (await Promise.allSettled(commits)).find((outcome) => outcome.status === "rejected");
   if (failure !== undefined) throw failure.reason;
 }
