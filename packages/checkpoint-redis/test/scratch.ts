@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
-import type { AppendRequest, Saver } from "@perdure/checkpoint";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type AppendRequest, isTransient, type Saver } from "@perdure/checkpoint";
 import { Redis, type RedisOptions } from "ioredis";
 import { onTestFinished } from "vitest";
 import { RedisSaver, RedisStore } from "../src/index.ts";
@@ -49,4 +50,16 @@ export async function claim(saver: Saver, threadId = "thread"): Promise<Omit<App
 
 export async function readLog(saver: Saver, threadId = "thread"): Promise<string[] | undefined> {
   return (await saver.read({ threadId, limit: Infinity }))?.records.map(({ data }) => data);
+}
+
+/** Repeats a call while the storage is unavailable, as the engine does. */
+export async function persist<Result>(call: () => Promise<Result>): Promise<Result> {
+  for (;;) {
+    try {
+      return await call();
+    } catch (error) {
+      if (!isTransient(error)) throw error;
+      await sleep(20);
+    }
+  }
 }

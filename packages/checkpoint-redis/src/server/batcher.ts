@@ -35,8 +35,9 @@ const SIZE_PER_MS = 1024;
 export interface BatcherOptions {
   readonly link: Link;
   readonly dialect: Dialect;
-  /** 1 if one call can reach every area. On a cluster it reaches one slot, so this is the number of areas. */
-  readonly slots: number;
+  readonly areas: readonly string[];
+  /** Over how many queues the areas are dealt. Each has one call under way. A call to a cluster reaches one area. */
+  readonly lanes: number;
   /** Whether operations go out at once, ahead of those that wait for the event loop's turn to end. */
   readonly urgent: boolean;
   /** Awaited before each call. */
@@ -46,29 +47,27 @@ export interface BatcherOptions {
 /** Sends the operations that are ready together as one script call. Those of one area keep their order. */
 export class Batcher {
   readonly #options: BatcherOptions;
-  readonly #queues = new Map<string, GroupCommit<Operation>>();
+  readonly #queues: ReadonlyMap<string, GroupCommit<Operation> | undefined>;
 
   constructor(options: BatcherOptions) {
+    const { areas, lanes, urgent } = options;
+    const queues = Array.from(
+      { length: lanes },
+      () =>
+        new GroupCommit<Operation>({
+          commit: (batch) => this.#commit(batch),
+          schedule: (flush) => (urgent ? queueMicrotask(flush) : setImmediate(flush)),
+          maxCount: MAX_COUNT,
+          maxSize: MAX_BATCH_SIZE / lanes,
+        }),
+    );
     this.#options = options;
+    this.#queues = new Map(areas.map((area, at) => [area, queues[at % lanes]]));
   }
 
   run<Result>(operation: Operation): Promise<Result> {
     const size = sizeOf(operation) + (operation.weight ?? 0);
-    return this.#queue(this.#options.slots > 1 ? operation.area : "").submit(operation, size);
-  }
-
-  #queue(name: string): GroupCommit<Operation> {
-    let queue = this.#queues.get(name);
-    if (queue === undefined) {
-      queue = new GroupCommit({
-        commit: (batch) => this.#commit(batch),
-        schedule: (flush) => (this.#options.urgent ? queueMicrotask(flush) : setImmediate(flush)),
-        maxCount: MAX_COUNT,
-        maxSize: MAX_BATCH_SIZE / this.#options.slots,
-      });
-      this.#queues.set(name, queue);
-    }
-    return queue;
+    return (this.#queues.get(operation.area) as GroupCommit<Operation>).submit(operation, size);
   }
 
   async #commit(batch: readonly Operation[]): Promise<unknown[]> {

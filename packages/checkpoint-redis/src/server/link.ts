@@ -1,6 +1,9 @@
 import { type Address, isCluster, openLike, type RedisClient, whenReady } from "./clients.ts";
 import { Failure, isReply } from "./failure.ts";
 
+/** The most listeners that one saver or store has on an event of the user's client. */
+const LISTENERS = 2;
+
 /** One way to the server, on which every call ends by a deadline. */
 export interface Link {
   /** Runs `work` on a client that is ready. `extraMs` lengthens the deadline. */
@@ -18,6 +21,7 @@ export class BorrowedLink implements Link {
 
   constructor(client: RedisClient, timeoutMs: number) {
     this.#client = client;
+    allowListeners(client, LISTENERS);
     this.#timeoutMs = timeoutMs;
   }
 
@@ -36,6 +40,7 @@ export class BorrowedLink implements Link {
 
   close(): void {
     this.#closed.abort();
+    allowListeners(this.#client, -LISTENERS);
   }
 }
 
@@ -90,6 +95,12 @@ export class OwnLink implements Link {
     }
     return { client, dropped, ready: whenReady(client, dropped.signal) };
   }
+}
+
+/** Keeps Node from warning of a leak when many savers and stores share a client. */
+function allowListeners(client: RedisClient, more: number): void {
+  const most = client.getMaxListeners();
+  if (most > 0) client.setMaxListeners(Math.max(most + more, 1));
 }
 
 class Silence extends Failure {}

@@ -74,6 +74,9 @@ export function readUrl<Options extends RedisOptions>(
       `${owner}.fromUrl needs a URL like redis://user:password@host:6379/0, or rediss:// for TLS. Percent-encode the password.`,
     );
   }
+  if (cluster && Number(new URL(url).pathname.slice(1)) !== 0) {
+    throw invalid(`A cluster has only database 0. Leave the number out of ${owner}'s URL, and use a prefix.`);
+  }
   return [templateFromUrl(url, cluster), rest];
 }
 

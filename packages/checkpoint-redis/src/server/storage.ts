@@ -1,10 +1,13 @@
 import { allOver } from "@perdure/checkpoint";
-import { Batcher, type Dialect } from "./batcher.ts";
+import { Batcher, type BatcherOptions, type Dialect } from "./batcher.ts";
 import { isCluster, isTemplate } from "./clients.ts";
 import { storageError } from "./failure.ts";
 import { BorrowedLink, type Link, OwnLink } from "./link.ts";
 import type { Settings } from "./options.ts";
 import { checkServers } from "./server-check.ts";
+
+/** How a batcher sends. `lanes` counts on a single server only. */
+type Pace = Partial<Pick<BatcherOptions, "lanes" | "urgent">>;
 
 /** The connections to one kind of data under one prefix, and its setup. */
 export class Storage {
@@ -38,9 +41,9 @@ export class Storage {
   }
 
   /** A queue of its own on a link. Its first call sets the storage up. */
-  addBatcher(link: Link = this.link, { urgent = false }: { urgent?: boolean } = {}): Batcher {
+  addBatcher(link: Link = this.link, pace: Pace = {}): Batcher {
     this.#scriptLinks.add(link);
-    return this.#batcher(link, urgent, () => this.prepare());
+    return this.#batcher(link, pace, () => this.prepare());
   }
 
   /** Sets the storage up, unless that has been done. */
@@ -70,7 +73,7 @@ export class Storage {
     try {
       if (!this.#settings.assumeNoEviction) await this.link.use(checkServers);
       for (const link of this.#scriptLinks) {
-        const batcher = this.#batcher(link, true, () => undefined);
+        const batcher = this.#batcher(link, { urgent: true }, () => undefined);
         await allOver(
           this.#areas.map((area) => batcher.run({ name: "setUp", access: "maintain", area, args: [] })),
         );
@@ -81,9 +84,10 @@ export class Storage {
     }
   }
 
-  #batcher(link: Link, urgent: boolean, prepare: () => Promise<void> | undefined): Batcher {
-    const slots = isCluster(this.#settings.client) ? this.#areas.length : 1;
-    return new Batcher({ link, dialect: this.#dialect, slots, urgent, prepare });
+  #batcher(link: Link, pace: Pace, prepare: () => Promise<void> | undefined): Batcher {
+    const areas = this.#areas;
+    const lanes = isCluster(this.#settings.client) ? areas.length : (pace.lanes ?? 1);
+    return new Batcher({ link, dialect: this.#dialect, areas, lanes, urgent: pace.urgent ?? false, prepare });
   }
 
   readonly #closeOwnLinks = (): void => {

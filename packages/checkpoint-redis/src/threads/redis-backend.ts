@@ -30,7 +30,8 @@ export class RedisBackend implements rules.SaverBackend {
     // Unlike keys, channels are shared by all of a server's databases.
     this.#channelRoot = `${root}{db${isCluster(client) ? 0 : (client.options.db ?? 0)}}:`;
     this.#storage = new Storage(settings, THREAD_DIALECT, this.#areas);
-    this.#writes = this.#storage.addBatcher();
+    // With two lanes, this process prepares one batch while the server runs the other.
+    this.#writes = this.#storage.addBatcher(this.#storage.link, { lanes: 2 });
     this.#reads = this.#storage.addBatcher();
     this.#renewals = this.#storage.addBatcher(this.#storage.addLink(), { urgent: true });
     this.#subscriptions = new Subscriptions(this.#storage.addLink());

@@ -15,6 +15,8 @@ export class Subscriptions {
   /** How many subscriptions each channel has, with those that are still being made. */
   readonly #counts = new Map<string, number>();
   #client: RedisClient | undefined;
+  /** The last connection that was subscribed to every channel. */
+  #caughtUp: RedisClient | undefined;
   #timer: NodeJS.Timeout | undefined;
   #checking = false;
   #stopped = false;
@@ -49,14 +51,17 @@ export class Subscriptions {
     this.#hangUp();
   }
 
-  #listenTo(channel: string): Promise<unknown> {
-    return this.#link.use((client) => {
-      if (client === this.#client) return send(client, "subscribe", [channel]);
-      this.#client = client;
-      client.on("message", (name: string, message: string) => {
-        if (client === this.#client) this.#subscribers.deliver(name, message);
-      });
-      return send(client, "subscribe", [...new Set([channel, ...this.#counts.keys()])]);
+  #listenTo(channel: string): Promise<void> {
+    return this.#link.use(async (client) => {
+      if (client !== this.#client) {
+        this.#client = client;
+        client.on("message", (name: string, message: string) => {
+          if (client === this.#client) this.#subscribers.deliver(name, message);
+        });
+      }
+      const missed = client === this.#caughtUp ? [] : this.#subscribers.channels;
+      await send(client, "subscribe", [channel, ...missed]);
+      this.#caughtUp = client;
     });
   }
 

@@ -77,7 +77,8 @@ end
 -- Must come before any change to what listings filter or sort by.
 local function touch(thread)
   thread.members = thread.members or indexMembers(thread)
-  thread.state.updatedAt = now
+  -- Listings rely on this order, even if the clock is set back.
+  thread.state.updatedAt = math.max(now, thread.state.createdAt)
 end
 
 local function newThread(area, id)
