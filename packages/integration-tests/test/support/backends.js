@@ -3,8 +3,10 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { MemorySaver } from "@perdure/checkpoint-memory";
 import { PostgresSaver } from "@perdure/checkpoint-postgres";
+import { RedisSaver } from "@perdure/checkpoint-redis";
 import { SqliteSaver } from "@perdure/checkpoint-sqlite";
-import { postgresUrl } from "@perdure/test-servers";
+import { postgresUrl, redisUrl } from "@perdure/test-servers";
+import { Redis } from "ioredis";
 import { Client } from "pg";
 import { intercept } from "./intercept.js";
 
@@ -45,6 +47,23 @@ export const backends = [
       const client = new Client(postgresUrl());
       await client.connect();
       await client.query(`DROP SCHEMA IF EXISTS ${schema} CASCADE`).finally(() => client.end());
+    },
+  },
+  {
+    name: "redis",
+    shared: true,
+    create: async () => `test-${crypto.randomUUID()}`,
+    connect: (prefix) => RedisSaver.fromUrl(redisUrl(), { prefix }),
+    disconnect: (saver) => saver.end(),
+    async destroy(prefix) {
+      const client = new Redis(redisUrl());
+      try {
+        for await (const keys of client.scanStream({ match: `${prefix}:*`, count: 10_000 })) {
+          if (keys.length > 0) await client.unlink(keys);
+        }
+      } finally {
+        client.disconnect();
+      }
     },
   },
 ];
