@@ -88,12 +88,8 @@ export class RedisTables implements StoreTables {
   }
 
   async scan(scan: RowScan): Promise<RowPage> {
-    for (let { afterId } = scan; ; ) {
-      const [rows, next] = await this.#walk<RowReply>("scan", { ...scan, afterId });
-      if (rows.length > 0 || next === undefined)
-        return { rows: rows.map(decodeRow), full: next !== undefined };
-      afterId = Number(next);
-    }
+    const [rows, next] = await this.#walk<RowReply>("scan", scan);
+    return { rows: rows.map(decodeRow), resumeAfter: next === undefined ? undefined : Number(next) };
   }
 
   async namespaces(scan: NamespaceScan): Promise<NamespaceRow[]> {
