@@ -1,4 +1,5 @@
 import { isPerdureError, PerdureError } from "@perdure/checkpoint";
+import { quote } from "./wording.ts";
 
 /** The stable codes of the errors that `@perdure/core` raises. Each has an entry in docs/errors.md. */
 export type GraphErrorCode =
@@ -7,6 +8,7 @@ export type GraphErrorCode =
   | "AMBIGUOUS_UPDATE"
   | "BUDGET_EXCEEDED"
   | "CHANGED_IN_PLACE"
+  | "CHECKPOINT_PRUNED"
   | "CONTEXT_MISSING"
   | "DEADLINE_EXCEEDED"
   | "EMPTY_INPUT"
@@ -26,6 +28,7 @@ export type GraphErrorCode =
   | "INVALID_THREAD_ID"
   | "INVALID_VALUE"
   | "LOG_DAMAGED"
+  | "LOG_ENCRYPTED"
   | "LOG_TOO_NEW"
   | "MIGRATION_FAILED"
   | "MISSING_CHECKPOINTER"
@@ -39,6 +42,7 @@ export type GraphErrorCode =
   | "SUBGRAPH_BUSY"
   | "THREAD_BUSY"
   | "THREAD_DEADLOCK"
+  | "THREAD_EXISTS"
   | "UNFILLED_JOIN"
   | "UNKNOWN_CHECKPOINT"
   | "UNKNOWN_CLASS"
@@ -46,6 +50,7 @@ export type GraphErrorCode =
   | "UNKNOWN_NODE"
   | "UNKNOWN_STATE_KEY"
   | "UNKNOWN_SUBGRAPH"
+  | "UNKNOWN_THREAD"
   | "UNREACHABLE_NODE"
   | "UNSTORABLE_VALUE"
   | "VALUE_TOO_DEEP"
@@ -131,6 +136,13 @@ export function logDamaged(problem: string, cause?: unknown): GraphError {
   return new GraphError("LOG_DAMAGED", `${problem}. Restore the thread from a backup, or delete it.`, {
     cause,
   });
+}
+
+export function checkpointPruned(threadId: string): GraphError {
+  return new GraphError(
+    "CHECKPOINT_PRUNED",
+    `That checkpoint of thread ${quote(threadId)} has been pruned. Take one from its history.`,
+  );
 }
 
 /** A node or task ran, or showed no progress, for longer than its `timeout`. A retry policy retries it. */

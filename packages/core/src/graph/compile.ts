@@ -5,12 +5,12 @@ import { BREAKPOINTS, type Breakpoints, STORE } from "../engine/run-config.ts";
 import type { StateObject } from "../engine/state-values.ts";
 import { checkOptions, hasMethod, MILLISECONDS, type OptionRules, TEXT } from "../errors/check-options.ts";
 import { MIGRATE, type Migrate } from "../policies/migration.ts";
+import { DEFAULT_LEASE_MS } from "../thread/lease-keeper.ts";
+import { SAVER } from "../thread/saver-state.ts";
 import { addKinds } from "../values/value-kinds.ts";
 import { buildPlan } from "./build-plan.ts";
 import { ownKinds } from "./own-kinds.ts";
 import type { GraphSpec } from "./plan.ts";
-
-const DEFAULT_LEASE_MS = 10_000;
 
 addKinds(ownKinds());
 
@@ -37,8 +37,6 @@ export interface CompileOptions<Node extends string = string, State = StateObjec
   /** How long after a process dies or freezes another may take its thread. 10 s by default. */
   readonly leaseMs?: number | undefined;
 }
-
-const SAVER = hasMethod("claim", "a Perdure saver, such as MemorySaver from @perdure/checkpoint-memory");
 
 const RULES: OptionRules<CompileOptions> = {
   checkpointer: [(value) => typeof value === "boolean" || SAVER[0](value), SAVER[1]],

@@ -1,4 +1,4 @@
-import type { Saver } from "@perdure/checkpoint";
+import { isPerdureError, type Saver } from "@perdure/checkpoint";
 import type { Program } from "../engine/program.ts";
 import { type RunConfig, threadIdOf } from "../engine/run-config.ts";
 import { COUNT, checkOptions, type OptionRules, RECORD } from "../errors/check-options.ts";
@@ -40,7 +40,12 @@ export function readState(
   return readSteadily(async () => {
     const reader = await LogReader.open(saver, threadId, id === undefined ? undefined : 0);
     if (reader === undefined && id === undefined) return emptySnapshot(threadId);
-    const { frame, current } = await findFrame(reader, threadId, ns, id);
+    const found = await findFrame(reader, threadId, ns, id).catch((error: unknown) => {
+      // A thread that has never run has records if its mail was encrypted anew.
+      if (id !== undefined || ns || !isPerdureError(error, "UNKNOWN_CHECKPOINT")) throw error;
+    });
+    if (!found) return emptySnapshot(threadId);
+    const { frame, current } = found;
     return toSnapshot(programFor(root, frame), frame, {
       current,
       midStep: id === undefined,

@@ -1,4 +1,4 @@
-import { GraphError } from "../errors/graph-error.ts";
+import { checkpointPruned, GraphError } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
 import { checkpointId, copyFrame, type Frame, seqOf } from "./frame.ts";
 import type { LogReader } from "./log-reader.ts";
@@ -27,7 +27,7 @@ async function findInStretch(
   const state = new ThreadState(reader.header.threadId);
   const found: Found[] = [];
   const isWanted = (frame: Frame): boolean =>
-    frame.seq > Math.max(last - length, reader.joint?.seq ?? 0) && frame.seq <= last && wanted(frame);
+    frame.seq > Math.max(last - length, (reader.joint?.seq ?? 0) - 1) && frame.seq <= last && wanted(frame);
   state.onLeave = (frame) => {
     if (!isWanted(frame)) return;
     state.pool.seal();
@@ -47,6 +47,11 @@ async function findInStretch(
 export async function* findFrames(reader: LogReader, ns: string, before: number): AsyncGenerator<Found> {
   let length = FIRST_STRETCH;
   for (let last = Math.min(before - 1, reader.header.head); last > 0; ) {
+    const { record: gap } = await reader.at(last);
+    if (gap.t === "pruned") {
+      last = Math.min(gap.first, last) - 1;
+      continue;
+    }
     const found = await findInStretch(reader, last, length, (frame) => frame.ns === ns);
     const { seq = 0, record } = reader.joint ?? {};
     last =
@@ -65,12 +70,16 @@ export async function findFrame(
   id: string | undefined,
 ): Promise<Found> {
   const seq = id === undefined ? 0 : seqOf(id);
-  if (reader && id === undefined) {
+  const stored = reader && seq >= 1 && seq <= reader.header.head ? await reader.at(seq) : undefined;
+  // A graph may still stand at a checkpoint that is no longer in the history.
+  if (reader && (id === undefined || stored?.record.t === "pruned")) {
     const current = await reader.replay(reader.header.head);
     for (const frame of current.frames.values())
-      if (frame.ns === ns) return { frame, until: current.head, current };
+      if (stored ? checkpointId(frame) === id : frame.ns === ns)
+        return { frame, until: current.head, current };
+    if (stored) throw checkpointPruned(threadId);
     for await (const found of findFrames(reader, ns, Infinity)) return found;
-  } else if (reader && seq >= 1 && seq <= reader.header.head) {
+  } else if (reader && stored) {
     const [found] = await findInStretch(reader, seq, 1, (frame) => checkpointId(frame) === id);
     if (found) return found;
   }

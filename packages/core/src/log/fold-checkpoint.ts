@@ -128,6 +128,10 @@ export function foldFork(state: ThreadState, frame: Frame, seed: string): void {
     state.closeUnder(known);
     frame.progress[task] = undefined;
   }
+  reseed(state, seed);
+}
+
+export function reseed(state: ThreadState, seed: string): void {
   for (const each of state.frames.values()) {
     each.seed = hash(each.seed + seed);
     for (const known of each.progress) if (known) known.id = undefined;

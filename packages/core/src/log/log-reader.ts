@@ -1,13 +1,13 @@
 import type { Direction, LogRecord, Saver, ThreadHeader } from "@perdure/checkpoint";
-import { GraphError, logDamaged } from "../errors/graph-error.ts";
+import { checkpointPruned, GraphError, logDamaged } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
-import { FORMAT_VERSION, type LogEntry } from "./records.ts";
+import { ENCRYPTED, FORMAT_VERSION, isBase, type LogEntry } from "./records.ts";
 import { ThreadState } from "./thread-state.ts";
 
 const FIRST_PAGE = 128;
 const LONGEST_PAGE = 16_384;
 
-interface Parsed extends LogRecord {
+export interface Parsed extends LogRecord {
   readonly record: LogEntry;
   /** Where the long strings that follow the JSON begin. */
   readonly textAt: number;
@@ -49,8 +49,9 @@ export class LogReader {
   ): Promise<ThreadState> {
     const chain: Parsed[] = [];
     for (let seq = last; seq > 0; ) {
-      const parsed = this.#parse(this.#find(seq) ?? (await this.#fetch(seq, "backward")));
+      const parsed = this.#find(seq) ?? (await this.at(seq));
       const { record } = parsed;
+      if (record.t === "pruned") throw checkpointPruned(this.header.threadId);
       chain.push(parsed);
       if (record.t === "fork" && !(record.from < seq)) throw this.#damaged(seq, "forks from nowhere");
       seq = record.t === "snapshot" ? 0 : record.t === "fork" ? record.from : seq - 1;
@@ -64,8 +65,9 @@ export class LogReader {
   async advance(state: ThreadState): Promise<boolean> {
     const seq = state.head + 1;
     if (seq > this.header.head) return false;
-    const parsed = this.#parse(this.#find(seq) ?? (await this.#fetch(seq, "forward")));
-    if (parsed.record.t === "fork") return false;
+    const parsed = await this.at(seq, "forward");
+    const { record } = parsed;
+    if (record.t === "fork" || record.t === "pruned" || isBase(record)) return false;
     this.#fold(state, parsed);
     return true;
   }
@@ -75,23 +77,32 @@ export class LogReader {
     this.#pages = this.#pages.filter(([first]) => first !== undefined && first.seq <= seq);
   }
 
-  #find(seq: number): LogRecord | undefined {
-    for (const page of this.#pages) {
-      const record = page[seq - (page[0]?.seq ?? 0)];
-      if (record?.seq === seq) return record;
-    }
-    return undefined;
-  }
-
-  async #fetch(from: number, direction: Direction): Promise<LogRecord> {
+  /** The record with this number, or the `pruned` record that stands for it. `direction` is where the next will be. */
+  async at(from: number, direction: Direction = "backward"): Promise<Parsed> {
+    const known = this.#find(from);
+    if (known) return known;
     const { threadId, generation } = this.header;
     const page = await this.#saver.read({ threadId, from, direction, limit: this.#pageSize });
     if (page?.header.generation !== generation) throw new LogRewritten();
-    this.#pageSize = Math.min(this.#pageSize * 2, LONGEST_PAGE);
-    this.#pages.unshift(direction === "forward" ? page.records : page.records.toReversed());
-    const [record] = page.records;
-    if (record?.seq !== from) throw this.#damaged(from, "is missing");
-    return record;
+    // A page is looked into by number, so it ends where pruning has left a gap.
+    const records = page.records.filter(({ seq }, nth) => Math.abs(seq - from) === nth);
+    if (records.length === this.#pageSize) this.#pageSize = Math.min(this.#pageSize * 2, LONGEST_PAGE);
+    this.#pages.unshift(direction === "forward" ? records : records.reverse());
+    const parsed = page.records[0] && this.#parse(page.records[0]);
+    if (
+      parsed?.seq === from ||
+      (parsed?.record.t === "pruned" && parsed.seq < from && from <= parsed.record.last)
+    )
+      return parsed;
+    throw this.#damaged(from, "is missing");
+  }
+
+  #find(seq: number): Parsed | undefined {
+    for (const page of this.#pages) {
+      const record = page[seq - (page[0]?.seq ?? 0)];
+      if (record?.seq === seq) return this.#parse(record);
+    }
+    return undefined;
   }
 
   #parse({ seq, data }: LogRecord): Parsed {
@@ -100,7 +111,11 @@ export class LogReader {
     try {
       record = JSON.parse(end < 0 ? data : data.slice(0, end));
     } catch (cause) {
-      throw this.#damaged(seq, "is not JSON", cause);
+      if (!data.startsWith(ENCRYPTED)) throw this.#damaged(seq, "is not JSON", cause);
+      throw new GraphError(
+        "LOG_ENCRYPTED",
+        `Thread ${quote(this.header.threadId)} is encrypted. Wrap the saver with encryptSaver().`,
+      );
     }
     const version = Array.isArray(record) ? record[0] : record?.v;
     if (version === FORMAT_VERSION)
@@ -138,5 +153,15 @@ export async function readSteadily<Result>(read: () => Promise<Result>): Promise
     } catch (error) {
       if (!(error instanceof LogRewritten)) throw error;
     }
+  }
+}
+
+/** The thread as it stood at a header, or `null` if its log has been rewritten since. */
+export async function stateAt(saver: Saver, header: ThreadHeader): Promise<ThreadState | null> {
+  try {
+    return await new LogReader(saver, header, []).replay(header.head);
+  } catch (error) {
+    if (error instanceof LogRewritten) return null;
+    throw error;
   }
 }

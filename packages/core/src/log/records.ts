@@ -4,6 +4,9 @@ import type { Tree } from "../values/tree.ts";
 /** The log format that this code writes, and the newest that it reads. See docs/log-format.md. */
 export const FORMAT_VERSION = 1;
 
+/** How a record begins that `encryptSaver` wrote. No JSON does. */
+export const ENCRYPTED = "enc1:";
+
 /** How a run stands, or how it ended. A drained run stopped between two steps, and is still to be finished. */
 export type RunStatus = "running" | "done" | "paused" | "failed" | "aborted" | "drained";
 
@@ -301,7 +304,27 @@ export interface SnapshotRecord extends Versioned {
   t: "snapshot";
   run: StoredRun;
   spent: Amounts;
-  parts: (FrameRecord | ResultsRecord | CallRecord | HaltRecord)[];
+  parts: (FrameRecord | ResultsRecord | CallRecord | HaltRecord | PoolRecord)[];
+}
+
+/** The last part of a snapshot that pruning put in a record's place: what later records refer to in the pool. */
+export interface PoolRecord extends Versioned {
+  t: "pool";
+  values: Tree[];
+}
+
+/** Stands for the records that pruning removed, at the number of the first. */
+export interface PrunedRecord extends Versioned {
+  t: "pruned";
+  first: number;
+  last: number;
+}
+
+/** Written outside any run: with a seed for a copy, and without as the record that a change of entries needs. */
+export interface UpkeepRecord extends Versioned {
+  t: "upkeep";
+  /** Is mixed into every graph's seed. */
+  seed?: string | undefined;
 }
 
 export type LogEntry =
@@ -316,4 +339,12 @@ export type LogEntry =
   | EndRecord
   | ForkRecord
   | FrameRecord
-  | SnapshotRecord;
+  | SnapshotRecord
+  | PoolRecord
+  | PrunedRecord
+  | UpkeepRecord;
+
+/** Whether pruning put this in another record's place, so that it does not go on from the record before it. */
+export function isBase(record: LogEntry): boolean {
+  return record.t === "snapshot" && record.parts.at(-1)?.t === "pool";
+}

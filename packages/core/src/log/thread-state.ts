@@ -1,4 +1,4 @@
-import { foldAmend, foldCheckpoint, foldFork, foldFrame, foldShortStep } from "./fold-checkpoint.ts";
+import { foldAmend, foldCheckpoint, foldFork, foldFrame, foldShortStep, reseed } from "./fold-checkpoint.ts";
 import { foldCall, foldHalt, foldResults, wake } from "./fold-progress.ts";
 import type { Call, Frame, Journal } from "./frame.ts";
 import type { Amounts, LogEntry, RunStatus, StoredRun } from "./records.ts";
@@ -118,6 +118,12 @@ export class ThreadState {
         frames.clear();
         pool.clear();
         for (const part of record.parts) this.apply(part, seq);
+        break;
+      case "pool":
+        pool.restore(record.values);
+        break;
+      case "upkeep":
+        if (record.seed) reseed(this, record.seed);
         break;
       default:
         throw new RangeError("The record is of no known type.");

@@ -1,5 +1,7 @@
+import { MAX_RECORD_LENGTH } from "@perdure/checkpoint";
 import { applyPatch, type Patch, type Scratch } from "../values/patch.ts";
 import { type Branch, isBranch, isWorthFinding, type Tree, WORTH_SHARING } from "../values/tree.ts";
+import type { LogEntry } from "./records.ts";
 
 /** `["@", root, ...indexes]`: a part of the pool's value number `root`, or of the state key `root`. */
 const REFERENCE = "@";
@@ -25,7 +27,7 @@ export class ValuePool {
   /** The long strings of the record that is being folded: gathered by the writer, or taken from `textAt` on by a reader. */
   text = "";
   textAt = 0;
-  #values: Tree[] = [];
+  values: Tree[] = [];
   /** The writer's index of `values`, and how many of them it covers. */
   #written: Map<Tree, Branch> | undefined;
   #indexed = 0;
@@ -34,10 +36,28 @@ export class ValuePool {
   #weight = 0;
 
   clear(): void {
-    if (this.#values.length === 0) return;
-    this.#values = [];
+    if (this.values.length === 0) return;
+    this.values = [];
     this.#written = undefined;
     this.#indexed = 0;
+  }
+
+  /** Takes these in, and then holds them alone. */
+  restore(values: Tree[]): void {
+    const whole = values.map((_, at) => this.link(values, at));
+    this.clear();
+    this.values = whole;
+  }
+
+  /** The stored form of the record that the writer has just folded in; `undefined` if no saver would take it. */
+  serialize(record: LogEntry): string | undefined {
+    try {
+      const data = this.text === "" ? JSON.stringify(record) : `${JSON.stringify(record)}\n${this.text}`;
+      return data.length <= MAX_RECORD_LENGTH ? data : undefined;
+    } catch {
+      // It is longer than a string can be.
+      return undefined;
+    }
   }
 
   /** Ends in-place edits of the trees that there are now, as something else is about to point to them. */
@@ -69,15 +89,15 @@ export class ValuePool {
     const value = holder[at] as Tree;
     if (!isBranch(value) && !isLongText(value)) return value;
     if (this.scratch !== undefined) {
-      const slot = this.#values.push(value) - 1;
-      if (isBranch(value)) this.#values[slot] = this.#resolve(value, state);
-      return this.#values[slot] as Tree;
+      const slot = this.values.push(value) - 1;
+      if (isBranch(value)) this.values[slot] = this.#resolve(value, state);
+      return this.values[slot] as Tree;
     }
-    this.#values.push(value);
+    this.values.push(value);
     // Values that were read, not written, are indexed only now that they may be needed.
     const { text } = this;
-    for (; this.#indexed < this.#values.length - 1; this.#indexed++) {
-      this.#share(this.#values[this.#indexed] as Tree, [this.#indexed], undefined);
+    for (; this.#indexed < this.values.length - 1; this.#indexed++) {
+      this.#share(this.values[this.#indexed] as Tree, [this.#indexed], undefined);
     }
     this.text = text;
     holder[at] = this.#share(value, [this.#indexed++], state && this.#offered);
@@ -102,7 +122,7 @@ export class ValuePool {
   #follow(reference: Branch, state: State | undefined): Tree {
     const root = reference[1];
     if (typeof root === "string") this.seal();
-    let part = typeof root === "string" ? state?.get(root) : this.#values[root as number];
+    let part = typeof root === "string" ? state?.get(root) : this.values[root as number];
     if (reference[0] === VARIANT) return applyPatch(part, reference[2] as Patch);
     for (let at = 2; at < reference.length; at++) part = (part as Branch)[reference[at] as number];
     if (part === undefined) throw new RangeError("A reference leads nowhere.");
@@ -143,6 +163,14 @@ export class ValuePool {
     }
     return stored;
   }
+}
+
+/** The ways into the pool that a stored record takes: a value's number, then indexes. */
+export function poolReferences(data: string, textAt: number): number[][] {
+  // Inside a JSON string the quotes would be escaped.
+  return Array.from(data.slice(0, textAt).matchAll(/\["@",([\d,]+)\]/g), ([, path]) =>
+    JSON.parse(`[${path}]`),
+  );
 }
 
 function isLongText(tree: Tree): boolean {

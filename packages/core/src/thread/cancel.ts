@@ -1,5 +1,5 @@
 import type { Invocation } from "../engine/run.ts";
-import { LogReader } from "../log/log-reader.ts";
+import { stateAt } from "../log/log-reader.ts";
 import { cancelKey, type Session, type ThreadAddress } from "./session.ts";
 import { turnAhead } from "./take-turn.ts";
 
@@ -16,10 +16,8 @@ export async function turnByCancelling(thread: ThreadAddress, invocation: Invoca
     if (target !== undefined || (local && local.state.status !== "running")) return;
     // A holder that has committed nothing yet begins at the head.
     const begun =
-      local?.state ??
-      (header.status === "running"
-        ? await new LogReader(shared.saver, header, []).replay(header.head)
-        : undefined);
+      local?.state ?? (header.status === "running" ? await stateAt(shared.saver, header) : undefined);
+    if (begun === null) return;
     target = begun?.run?.start.after ?? header.head;
     if (local) local.cancel();
     else ({ mail } = await shared.saver.post({ threadId, key: cancelKey(target), value: "" }));

@@ -1,5 +1,7 @@
 import type { LeaseRequest, Renewal, Saver } from "@perdure/checkpoint";
 
+export const DEFAULT_LEASE_MS = 10_000;
+
 /** A lease is renewed this many times in its span, so that one late or failed renewal loses nothing. */
 const RENEWALS_PER_LEASE = 3;
 

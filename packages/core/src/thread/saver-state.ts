@@ -1,8 +1,14 @@
 import type { Saver } from "@perdure/checkpoint";
+import { hasMethod, type OptionRule } from "../errors/check-options.ts";
 import { LeaseKeeper } from "./lease-keeper.ts";
 import type { Session } from "./session.ts";
 import { StateCache } from "./state-cache.ts";
 import type { WaitingRoom } from "./waiting-room.ts";
+
+export const SAVER: OptionRule = hasMethod(
+  "claim",
+  "a Perdure saver, such as MemorySaver from @perdure/checkpoint-memory",
+);
 
 /** What all the runs of this process that use one saver share. */
 export class SaverState {

@@ -265,14 +265,8 @@ export class Session {
   }
 
   #serialize(record: LogEntry): string {
-    let data: string | undefined;
-    try {
-      const { text } = this.state.pool;
-      data = text === "" ? JSON.stringify(record) : `${JSON.stringify(record)}\n${text}`;
-    } catch {
-      // It is longer than a string can be.
-    }
-    if (data !== undefined && data.length <= MAX_RECORD_LENGTH) return data;
+    const data = this.state.pool.serialize(record);
+    if (data !== undefined) return data;
     this.#astray = true;
     throw new GraphError(
       "VALUE_TOO_LARGE",

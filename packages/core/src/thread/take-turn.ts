@@ -2,7 +2,7 @@ import type { ThreadHeader } from "@perdure/checkpoint";
 import type { Invocation } from "../engine/run.ts";
 import { GraphError } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
-import { LogReader, LogRewritten } from "../log/log-reader.ts";
+import { stateAt } from "../log/log-reader.ts";
 import { type Binding, bindAnswer, checkBinding } from "./answers.ts";
 import { claimThread } from "./claim-thread.ts";
 import { Session, type ThreadAddress } from "./session.ts";
@@ -118,14 +118,11 @@ export async function turnToResume(
   let checkedHead: number | undefined;
   const session = await turnAhead(thread, call, async (header) => {
     if (header.head === checkedHead) return;
+    const state = await stateAt(shared.saver, header);
+    if (state === null) return;
     checkedHead = header.head;
-    try {
-      const state = await new LogReader(shared.saver, header, []).replay(header.head);
-      binding ??= bindAnswer(state, answer);
-      checkBinding(state, binding);
-    } catch (error) {
-      if (!(error instanceof LogRewritten)) throw error;
-    }
+    binding ??= bindAnswer(state, answer);
+    checkBinding(state, binding);
   });
   try {
     await returnToPause(session, call.config);

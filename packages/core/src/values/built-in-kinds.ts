@@ -1,3 +1,4 @@
+import { decodeBase64, encodeBase64 } from "./base64.ts";
 import type { ValueKind } from "./plain-kinds.ts";
 
 export type ClassKind = readonly [type: { readonly prototype: unknown }, kind: ValueKind];
@@ -28,11 +29,7 @@ function toBase64(value: Bytes): [string] {
   let same = 0;
   if (known?.length === bytes.length) while (same < bytes.length && known[same] === bytes[same]) same++;
   if (known?.length === same && same === bytes.length) return [text];
-  let binary = "";
-  // In slices, as a call takes only so many arguments.
-  for (let at = 0; at < bytes.length; at += 8192)
-    binary += Reflect.apply(String.fromCharCode, null, bytes.subarray(at, at + 8192));
-  const base64 = btoa(binary);
+  const base64 = encodeBase64(bytes);
   encoded.set(value, [bytes.slice(), base64]);
   return [base64];
 }
@@ -42,9 +39,7 @@ function bytesKind(
   wrap: (buffer: ArrayBuffer) => Bytes,
 ): ClassKind {
   return classKind(type, toBase64, ([text]) => {
-    const binary = atob(text as string);
-    const bytes = new Uint8Array(binary.length);
-    for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
+    const bytes = decodeBase64(text as string);
     const value = wrap(bytes.buffer);
     encoded.set(value, [bytes.slice(), text as string]);
     return value;

@@ -5,6 +5,7 @@ import { backends } from "../support/backends.js";
 import { onEachSaver } from "../support/savers.ts";
 import { graphSpec } from "./graph-spec.ts";
 import { buildGraph } from "./random-graph.ts";
+import { masked, show } from "./show.ts";
 
 const SEED = Number(process.env.PERDURE_SEED ?? 20_270_102);
 const SCALE = Number(process.env.PERDURE_SCALE ?? 1);
@@ -15,18 +16,6 @@ const INPUTS = [
 ];
 /** Each append of a graph is a run of its own, so the cost grows with the square. */
 const MOST_APPENDS = 60;
-
-/** Exact to the order of keys. The ids that messages are given differ between two threads, so they can be masked. */
-const show = (value) =>
-  JSON.stringify(value, function (key) {
-    const item = this[key];
-    if (typeof item === "string" || Array.isArray(item) || item?.constructor === Object) return item;
-    if (item instanceof Map || item instanceof Set) return { [item.constructor.name]: [...item] };
-    return Number.isInteger(item) && item !== 0
-      ? item
-      : `${item?.constructor.name} ${Object.is(item, -0) ? "-0" : item}`;
-  });
-const masked = (value) => show(value).replace(/[0-9a-f]{8}-[0-9a-f-]{27}/g, "id");
 
 /** The saver as one process sees it, which dies just before or just after its append number `at`. */
 function processOn(saver, life, at, after) {
