@@ -48,9 +48,8 @@ class WholeSaver extends BackedSaver {
     this.#backend = backend;
   }
 
-  async transact(body: TransactionBody): Promise<AppendResult> {
-    this.assertOpen();
-    return await this.#backend.transact(body);
+  transact(body: TransactionBody): Promise<AppendResult> {
+    return this.call(() => this.#backend.transact(body));
   }
 }
 

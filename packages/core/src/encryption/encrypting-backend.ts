@@ -11,9 +11,8 @@ export type InnerSaver = contract.Saver &
 
 export type TransactionBody = Parameters<contract.TransactionalSaver<unknown>["transact"]>[0];
 
-/** Each thread's lane is its id. */
+/** The lane of all messages. Each thread's is its id. */
 const MESSAGES = Symbol("messages");
-const TRANSACTIONS = Symbol("transactions");
 
 /** Encrypts records, entry values and messages on their way to another saver, and decrypts them on their way back. */
 export class EncryptingBackend implements contract.SaverBackend {
@@ -33,12 +32,11 @@ export class EncryptingBackend implements contract.SaverBackend {
   }
 
   async end(): Promise<void> {
-    await this.#lanes.drain();
     await this.#inner.end?.();
   }
 
   /** A body that is synchronous stays so, as its driver may take no other. */
-  transact(body: TransactionBody): Promise<contract.AppendResult> {
+  async transact(body: TransactionBody): Promise<contract.AppendResult> {
     const seal = (
       request: contract.AppendRequest,
       method: "seal" | "sealNow",
@@ -47,14 +45,13 @@ export class EncryptingBackend implements contract.SaverBackend {
       return sealAppend(request, this.#keyring, method);
     };
     // Which thread it is for is not known until the body has run, so it comes after the calls for all.
-    return this.#lanes.passWhen(TRANSACTIONS, this.#lanes.drain(), () =>
-      (this.#inner as contract.TransactionalSaver<unknown>).transact((connection) => {
-        const request = body(connection);
-        return "then" in Object(request)
-          ? Promise.resolve(request).then((awaited) => seal(awaited, "seal"))
-          : seal(request as contract.AppendRequest, "sealNow");
-      }),
-    );
+    await this.#lanes.drain();
+    return await (this.#inner as contract.TransactionalSaver<unknown>).transact((connection) => {
+      const request = body(connection);
+      return "then" in Object(request)
+        ? Promise.resolve(request).then((awaited) => seal(awaited, "seal"))
+        : seal(request as contract.AppendRequest, "sealNow");
+    });
   }
 
   async claim(request: contract.ClaimRequest): Promise<contract.ClaimResult> {

@@ -46,12 +46,10 @@ onEachSaver("listing threads", (open) => {
     const saver = await open();
     for (let id = 0; id < 7; id++) await setThreadMetadata(saver, id, {});
     const pages = [];
-    let cursor;
-    do {
-      const page = await listThreads(saver, { limit: 3, cursor });
+    for (let page = {}; pages.length === 0 || page.cursor; ) {
+      page = await listThreads(saver, { limit: 3, cursor: page.cursor });
       pages.push(page.threads.map(({ threadId }) => threadId));
-      ({ cursor } = page);
-    } while (cursor);
+    }
     expect(pages.map((page) => page.length)).toEqual([3, 3, 1]);
     expect(pages.flat().sort().join("")).toBe("0123456");
   });
@@ -83,11 +81,11 @@ test.for([
   ["expireThreads", [{ idleMs: 0 }], "INVALID_OPTION", '"idleMs"'],
   ["expireThreads", [{ idleMs: 1, status: "paused" }], "INVALID_OPTION", "includeWaiting"],
 ])("%s refuses %j", async ([name, args, code, hint]) => {
-  const saver = new MemorySaver();
-  expect(await rejection(retention[name](saver, ...args))).toMatchObject({
+  const [saver, call] = [new MemorySaver(), { ...retention }[name]];
+  expect(await rejection(call(saver, ...args))).toMatchObject({
     code,
     message: expect.stringContaining(hint),
   });
-  expect(await rejection(retention[name]("thread", ...args))).toMatchObject({ code: "INVALID_OPTION" });
+  expect(await rejection(call("thread", ...args))).toMatchObject({ code: "INVALID_OPTION" });
   expect((await saver.list({ limit: 1 })).threads).toEqual([]);
 });

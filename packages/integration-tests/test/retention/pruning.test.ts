@@ -11,7 +11,8 @@ import { headerOf, observe, refusal, rewriteRecord } from "../support/storage.ts
 import { allText, asking, crashRun, dueIds, historyOf, startHeldRun } from "./fixtures.ts";
 
 const long = { ...thread, recursionLimit: 100_000 };
-const draft = (name) => `<${name}>`.padEnd(300, ".");
+const draft = (name) => `<${name}>`.repeat(60);
+const draftsIn = async (saver) => [...new Set((await allText(saver)).match(/<\w+>/g))];
 const drafting = (turns, checkpointer) =>
   loop(turns, ({ count }) => ({ value: draft(count) }), { checkpointer });
 
@@ -28,7 +29,7 @@ onEachSaver("pruning a thread", (open) => {
     expect(await historyOf(graph)).toEqual(history.slice(0, 3));
     const after = await allText(saver);
     expect(after.length).toBeLessThan(before.length / 20);
-    expect(new Set(after.match(/<\d+>/g))).toEqual(new Set(["<197>", "<198>", "<199>"]));
+    expect(await draftsIn(saver)).toEqual(["<197>", "<198>", "<199>"]);
     expect(await headerOf(saver)).toMatchObject({ updatedAt: header.updatedAt, leaseExpiresAt: null });
     for (const { config } of [history[3], history[100], history.at(-1)]) {
       for (const call of [graph.getState, (at) => graph.invoke(null, at), (at) => graph.updateState(at, {})])
@@ -46,7 +47,7 @@ onEachSaver("pruning a thread", (open) => {
     const history = await historyOf(graph);
     await pruneThread(saver, THREAD_ID, { keep: 2 });
     expect(await historyOf(graph)).toEqual(history.slice(0, 2));
-    expect((await allText(saver)).match(/<\d+>/g)).toEqual(["<4>"]);
+    expect(await draftsIn(saver)).toEqual(["<4>"]);
   });
 
   test("keeps a value that a later record refers to, and not the ones beside it", async () => {
@@ -58,7 +59,7 @@ onEachSaver("pruning a thread", (open) => {
     const history = await historyOf(graph);
     await pruneThread(checkpointer, THREAD_ID, { keep: 2 });
     expect(await historyOf(graph)).toEqual(history.slice(0, 2));
-    expect((await allText(checkpointer)).match(/<\w+>/g)).toEqual(["<kept>"]);
+    expect(await draftsIn(checkpointer)).toEqual(["<kept>"]);
     expect(await graph.invoke(resume("yes"), thread)).toEqual({ log: ["yes"], value: draft("kept") });
   });
 
