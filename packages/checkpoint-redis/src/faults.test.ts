@@ -66,6 +66,15 @@ test.for(["its own", "the user's"])("a call on %s connection gives up on silence
   expect(await persist(() => readLog(saver))).toEqual(["a"]);
 });
 
+test("an answer that came while the process was busy is not taken for silence", async () => {
+  const saver = await persist(() => openSaver(redisUrl(), { prefix: newPrefix(), timeoutMs: 500 }));
+  const start = await persist(() => claim(saver));
+  const append = saver.append({ ...start, records: ["a"] });
+  await new Promise((resolve) => setImmediate(resolve));
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1000);
+  expect(await append).toEqual({ head: 1, mail: 0 });
+});
+
 test("renew gets through while the connection that appends is blocked", async () => {
   const [client, prefix] = [openClient(redisUrl()), newPrefix()];
   const saver = endAfterTest(new RedisSaver(client, { prefix }));

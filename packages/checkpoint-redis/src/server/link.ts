@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers";
 import { type Address, isCluster, openLike, type RedisClient, whenReady } from "./clients.ts";
 import { Failure, isReply } from "./failure.ts";
 
@@ -109,7 +110,8 @@ function byDeadline<Result>(result: Promise<Result>, ms: number): Promise<Result
   return new Promise((resolve, reject) => {
     const timer = setTimeout(() => {
       const message = `Redis did not answer in ${ms} ms. Check the server and the network, or raise timeoutMs.`;
-      reject(new Silence("STORAGE_UNAVAILABLE", message));
+      // If it was this process that stood still, the answer is waiting, and is read before this runs.
+      setImmediate(reject, new Silence("STORAGE_UNAVAILABLE", message));
     }, ms);
     result.then(
       (value) => {
