@@ -2,7 +2,10 @@ import { describeSaver, describeTransactionalSaver } from "@perdure/checkpoint-c
 import { MemorySaver } from "@perdure/checkpoint-memory";
 import { SqliteSaver } from "@perdure/checkpoint-sqlite";
 import { encryptSaver, generateSecret } from "@perdure/core/encryption";
+import { postgresUrl } from "@perdure/test-servers";
 import Database from "better-sqlite3";
+import { Pool } from "pg";
+import { backends } from "../support/backends.js";
 
 const keys = [{ id: "first", secret: generateSecret() }];
 
@@ -24,5 +27,21 @@ describeTransactionalSaver("an encrypted SqliteSaver", () => {
     insertRow: (connection, value) => void connection.prepare("INSERT INTO rows VALUES (?)").run(value),
     readRows: () => database.prepare("SELECT value FROM rows").pluck().all(),
     close: () => Promise.all([saver.end(), peer.end()]).then(() => void database.close()),
+  };
+});
+
+describeTransactionalSaver("an encrypted PostgresSaver, whose transactions are asynchronous", async () => {
+  const { create, connect, destroy } = backends.find(({ name }) => name === "postgres");
+  const [schema, pool] = [await create(), new Pool({ connectionString: postgresUrl() })];
+  const [saver, peer] = [await connect(schema), await connect(schema)].map((inner) =>
+    encryptSaver(inner, { keys }),
+  );
+  await pool.query(`CREATE TABLE ${schema}.payments (value text)`);
+  return {
+    saver,
+    peer,
+    insertRow: (client, value) => client.query(`INSERT INTO ${schema}.payments VALUES ($1)`, [value]),
+    readRows: async () => (await pool.query(`TABLE ${schema}.payments`)).rows.map(({ value }) => value),
+    close: () => Promise.all([saver.end(), peer.end(), pool.end()]).then(() => destroy(schema)),
   };
 });
