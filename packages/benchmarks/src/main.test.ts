@@ -15,7 +15,7 @@ const measured = { microseconds: expect.any(Number) };
 
 test("every workload runs and passes its check", async () => {
   const { machine, speed, size, scale, growth } = JSON.parse(await quickBench("--json"));
-  expect(machine.limits).toMatchObject([measured, measured, measured, measured]);
+  expect(machine.limits).toMatchObject(Array(5).fill(measured));
   expect(namesOf(speed)).toEqual(namesOf(SPEED_WORKLOADS));
   for (const row of speed) {
     expect(row).toMatchObject({ perdure: measured, peer: measured, met: row.ratio >= row.target });

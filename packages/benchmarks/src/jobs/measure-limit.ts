@@ -5,7 +5,7 @@ import { assertSynced, newDatabasePath, openSynced, removeDatabase } from "../st
 import { increment } from "../workloads/graphs.ts";
 import { clock, median, type Schedule, sample } from "./rounds.ts";
 
-export const LIMITED_STORAGES = ["none", "sqlite", "postgres", "redis"] as const;
+export const LIMITED_STORAGES = ["none", "sqlite", "postgres", "redis", "synced-redis"] as const;
 
 export interface LimitRequest {
   readonly storage: (typeof LIMITED_STORAGES)[number];
@@ -29,6 +29,20 @@ async function timeEach(size: number, operation: (count: number) => unknown): Pr
     for (let count = 0; count < size; count++) await operation(count);
   });
   return microseconds;
+}
+
+function redisScript(title: string): Round {
+  return async (url, size) => {
+    const client = new Redis(url);
+    const script = (await client.script("LOAD", "return redis.call('RPUSH', KEYS[1], ARGV[1])")) as string;
+    const microseconds = await timeEach(size, (count) =>
+      client.evalsha(script, 1, "steps", JSON.stringify({ count })),
+    );
+    const version = /redis_version:(\S+)/.exec(await client.info("server"))?.[1];
+    await client.del("steps");
+    await client.quit();
+    return [microseconds, `${title} on Redis ${version}`];
+  };
 }
 
 const ROUNDS: Record<LimitRequest["storage"], Round> = {
@@ -59,17 +73,8 @@ const ROUNDS: Record<LimitRequest["storage"], Round> = {
     await dropSchema(url, schema);
     return [microseconds, `one prepared insert on Postgres ${rows[0].server_version}`];
   },
-  async redis(url, size) {
-    const client = new Redis(url);
-    const script = (await client.script("LOAD", "return redis.call('RPUSH', KEYS[1], ARGV[1])")) as string;
-    const microseconds = await timeEach(size, (count) =>
-      client.evalsha(script, 1, "steps", JSON.stringify({ count })),
-    );
-    const version = /redis_version:(\S+)/.exec(await client.info("server"))?.[1];
-    await client.del("steps");
-    await client.quit();
-    return [microseconds, `one synced script on Redis ${version}`];
-  },
+  redis: redisScript("one script"),
+  "synced-redis": redisScript("one synced script"),
 };
 
 export async function measureLimit({ storage, place, size, schedule }: LimitRequest): Promise<Limit> {

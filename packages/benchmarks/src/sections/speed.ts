@@ -55,7 +55,7 @@ async function timePeer(
   cell: Cell & { workload: SpeedWorkload },
   schedule: Schedule,
 ): Promise<[against: string | undefined, timing: Timing | undefined]> {
-  if (cell.storage === "redis") {
+  if (cell.storage === "redis" || cell.storage === "synced-redis") {
     return ["Postgres", await runner.time("langgraph", { ...cell, storage: "postgres" }, schedule)];
   }
   if (cell.storage === "postgres" && cell.workload.onDbos) {

@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { startRedis } from "@perdure/test-servers";
 import { lastingStore, type Storage } from "./storage.ts";
 
-/** Only Perdure runs on it, as LangGraph.js's Redis saver needs modules. The server syncs every write. */
-export const redis: Storage = {
-  title: "Redis",
+/** Only Perdure runs on these, as LangGraph.js's Redis saver needs modules. This one syncs every write. */
+export const syncedRedis: Storage = {
+  title: "Redis, synced",
   startServer: () => startRedis(),
   async create(side, url) {
     assert.equal(side, "perdure");
@@ -29,4 +29,11 @@ export const redis: Storage = {
       },
     );
   },
+};
+
+/** Syncs once a second, which is Redis's default for its append-only file. */
+export const redis: Storage = {
+  ...syncedRedis,
+  title: "Redis",
+  startServer: () => startRedis({ args: ["--appendfsync", "everysec"] }),
 };

@@ -19,7 +19,7 @@ export const loop: SpeedWorkload = {
   title: (size) => `One node looping ${size} times`,
   unit: "step",
   size: 1000,
-  targets: { none: 25, memory: 25, sqlite: 4, postgres: 2, redis: 5 },
+  targets: { none: 25, memory: 25, sqlite: 4, postgres: 2, redis: 5, "synced-redis": 5 },
   async prepare({ library, store, size }) {
     const graph = counterGraph(library, await store.open(), size);
     return invokeTrial(graph, { units: size, input: { count: 0 }, expected: { count: size } });
@@ -50,7 +50,7 @@ export const threads: SpeedWorkload = {
   title: (size) => `${size} threads at once, ${STEPS_PER_THREAD} steps each`,
   unit: "step",
   size: 200,
-  targets: { none: 25, memory: 20, sqlite: 20, postgres: 20, redis: 20 },
+  targets: { none: 25, memory: 20, sqlite: 20, postgres: 20, redis: 20, "synced-redis": 20 },
   async prepare({ library, store, size }) {
     const graph = counterGraph(library, await store.open(), STEPS_PER_THREAD);
     return {
