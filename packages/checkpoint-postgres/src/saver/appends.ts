@@ -7,6 +7,7 @@ import {
   updatesThread,
 } from "@perdure/checkpoint";
 import type { Database } from "../database/database.ts";
+import { writerOf } from "./schema/fragments.ts";
 import { parseThread, storedUpdate } from "./thread-row.ts";
 
 /** The arguments of `perdure_append`. */
@@ -88,7 +89,7 @@ export async function judgeUnwritten(
   const [[json, wrote] = []] = await database.query(
     `SELECT to_json(t), $4::text[] = ARRAY(
       SELECT data FROM ${schema}.perdure_records
-      WHERE thread = t.number AND seq > $3::bigint AND seq <= $3 + cardinality($4) AND writer = $2 ORDER BY seq
+      WHERE thread = t.number AND seq > $3::bigint AND seq <= $3 + cardinality($4) AND writer = ${writerOf("$2")} ORDER BY seq
     ) FROM ${schema}.perdure_threads AS t WHERE id = $1`,
     [encodeText(threadId), encodeText(token), head, records],
   );

@@ -1,5 +1,5 @@
-import { COMMIT_DURABLY, defineFunction, NOW } from "../../database/define-function.ts";
-import { applyUpdate, lockInOrder } from "./fragments.ts";
+import { COMMIT_DURABLY, defineFunction, lookUp, NOW } from "../../database/define-function.ts";
+import { applyUpdate, lockInOrder, writerOf } from "./fragments.ts";
 
 /** The SQLSTATEs with which `perdure_append_in_transaction` stops the commit that follows it. */
 export const NOT_WRITTEN = "PD001";
@@ -10,9 +10,9 @@ export function appendFunctions(schema: string): string[] {
   return [appendMany(schema), appendOne(schema), appendInTransaction(schema)];
 }
 
-/** Whether the thread `t` is the one that a request names, and as the request expects it. */
+/** Whether the thread `t` is as a request expects it. */
 function fence(request: string): string {
-  return `t.id = ${request}.id AND (t.token, t.generation, t.head) = (${request}.token, ${request}.generation, ${request}.head)`;
+  return `(t.token, t.generation, t.head) = (${request}.token, ${request}.generation, ${request}.head)`;
 }
 
 /**
@@ -36,11 +36,11 @@ BEGIN
       place integer, id text, token text, generation text, head bigint, first integer, count integer,
       changes jsonb, entries jsonb
     )
-    WHERE ${fence("r")}
+    WHERE ${lookUp("t.id", "r.id")} AND ${fence("r")}
     RETURNING t.number, t.mail, r.place, r.token, r.head, r.first, r.count, r.entries
   ), logged AS (
     INSERT INTO ${schema}.perdure_records
-    SELECT f.number, f.head + r.nth, f.token, r.data
+    SELECT f.number, f.head + r.nth, ${writerOf("f.token")}, r.data
     FROM fenced AS f, unnest(texts[f.first : f.first + f.count - 1]) WITH ORDINALITY AS r (data, nth)
   )
   SELECT json_object_agg(f.place, f.mail),
@@ -48,8 +48,8 @@ BEGIN
   INTO written, entries FROM fenced AS f;
   IF entries IS NOT NULL THEN
     DELETE FROM ${schema}.perdure_entries AS e
-    USING (SELECT thread, unnest(remove) AS key FROM jsonb_to_recordset(entries) AS c (thread bigint, remove text[])) AS c
-    WHERE e.thread = c.thread AND e.key = c.key;
+    USING jsonb_to_recordset(entries) AS c (thread bigint, remove text[])
+    WHERE ${lookUp("e.thread", "c.thread")} AND e.key = ANY (c.remove);
     INSERT INTO ${schema}.perdure_entries (thread, key, value)
     SELECT c.thread, p.key, p.value
     FROM jsonb_to_recordset(entries) AS c (thread bigint, put text[], first integer),
@@ -69,7 +69,7 @@ function appendOne(schema: string): string {
   const request = "perdure_append_one";
   const update = (assignments: string): string => `UPDATE ${schema}.perdure_threads AS t
     SET head = t.head + cardinality(texts)${assignments}
-    WHERE ${fence(request)} RETURNING t.number, t.mail INTO thread, mail_count;`;
+    WHERE t.id = ${request}.id AND ${fence(request)} RETURNING t.number, t.mail INTO thread, mail_count;`;
   return defineFunction(
     `${schema}.${request}(id text, token text, generation text, head bigint, texts text[], changes jsonb) RETURNS bigint`,
     `DECLARE
@@ -88,7 +88,7 @@ BEGIN
   IF FOUND THEN
     FOREACH data IN ARRAY texts LOOP
       head := head + 1;
-      INSERT INTO ${schema}.perdure_records VALUES (thread, head, token, data);
+      INSERT INTO ${schema}.perdure_records VALUES (thread, head, ${writerOf("token")}, data);
     END LOOP;
   END IF;
   RETURN mail_count;

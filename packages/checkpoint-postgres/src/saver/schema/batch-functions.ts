@@ -1,4 +1,4 @@
-import { COMMIT_DURABLY, defineFunction, NOW } from "../../database/define-function.ts";
+import { COMMIT_DURABLY, defineFunction, lookUp, NOW } from "../../database/define-function.ts";
 import { lockInOrder } from "./fragments.ts";
 
 /** Version 1 of the functions that claim, renew and post. */
@@ -30,7 +30,7 @@ BEGIN
   RETURN QUERY
   SELECT r.place, line.seq, line.data
   FROM jsonb_to_recordset(requests) AS r (place integer, id text, token text, known_generation text, known_head bigint)
-  JOIN ${schema}.perdure_threads AS t ON t.id = r.id,
+  JOIN ${schema}.perdure_threads AS t ON ${lookUp("t.id", "r.id")},
   LATERAL (
     SELECT NULL::bigint AS seq, '[' || moment || ',' || to_json(t) || ']' AS data
     UNION ALL
@@ -53,7 +53,7 @@ BEGIN
   WITH renewed AS (
     UPDATE ${schema}.perdure_threads AS t SET lease_expires_at = ${NOW} + r.lease
     FROM jsonb_to_recordset(requests) AS r (place integer, id text, token text, lease float8)
-    WHERE t.id = r.id AND t.token = r.token
+    WHERE ${lookUp("t.id", "r.id")} AND t.token = r.token
     RETURNING r.place, t.mail
   )
   SELECT json_object_agg(place, mail) INTO held FROM renewed;

@@ -28,3 +28,8 @@ export function applyUpdate(changes: string): string {
     mail_seen = greatest(t.mail_seen, ${seen}),
     mail_at = CASE WHEN ${seen} > t.mail_seen THEN moment ELSE t.mail_at END`;
 }
+
+/** What a record keeps of the token that wrote it. With the records themselves, 64 bits tell a repeat. */
+export function writerOf(token: string): string {
+  return `hashtextextended(${token}, 0)`;
+}

@@ -43,7 +43,7 @@ export function tables(schema: string): string[] {
     `CREATE TABLE ${schema}.perdure_records (
   thread bigint,
   seq bigint,
-  writer text,
+  writer bigint,
   data text NOT NULL,
   PRIMARY KEY (thread, seq)
 )`,
