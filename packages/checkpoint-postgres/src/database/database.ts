@@ -1,4 +1,5 @@
 import { escapeIdentifier, Pool, type PoolClient, type PoolConfig, type QueryArrayConfig } from "pg";
+import { type FunctionCall, functionCall, isDirect } from "./direct-sessions.ts";
 import { checkSource, type PostgresOptions, readOptions } from "./options.ts";
 import { type Part, setupSql } from "./setup-sql.ts";
 import { explain, storageError } from "./storage-errors.ts";
@@ -12,8 +13,8 @@ const AS_TEXT = { getTypeParser: () => (text: string) => text } as QueryArrayCon
 export function ignoreError(): void {}
 
 /**
- * One part's way to its schema, which it sets up on first use. Each query is one unnamed statement in one round
- * trip, and leaves no state in its session, so that any pooler may stand in between.
+ * One part's way to its schema, which it sets up on first use. Each query is one statement in one round trip.
+ * Behind a pooler it leaves nothing in its session.
  */
 export class Database {
   /** Quoted, for use in SQL. */
@@ -23,6 +24,7 @@ export class Database {
   readonly #part: Part;
   readonly #pool: Pool;
   readonly #ownPools: Pool[] = [];
+  readonly #calls = new Map<string, FunctionCall>();
   #settingUp: Promise<void> | undefined;
   #ready = false;
 
@@ -58,15 +60,32 @@ export class Database {
   }
 
   /** Runs one statement, as a transaction of its own. */
-  async query<Result extends Row = Row>(text: string, values?: unknown[], pool?: Pool): Promise<Result[]> {
+  async query<Result extends Row = Row>(text: string, values?: unknown[]): Promise<Result[]> {
     if (!this.#ready) await this.setup();
-    return await this.#query(text, values, pool);
+    return await this.#query(text, values);
   }
 
-  /** Runs a statement whose one value is JSON, or null for `undefined`. */
-  async json<Value>(text: string, values: unknown[], pool?: Pool): Promise<Value | undefined> {
-    const [[json] = []] = await this.query(text, values, pool);
+  /** Calls one of the part's functions, as a transaction of its own. */
+  async call<Result extends Row = Row>(name: string, values: unknown[], pool?: Pool): Promise<Result[]> {
+    if (!this.#ready) await this.setup();
+    const call = this.#calls.get(name) ?? functionCall(`${this.schema}.${name}`, values.length);
+    this.#calls.set(name, call);
+    return await this.borrow(
+      async (client) =>
+        this.send<Result>(client, call.text, values, (await this.isDirect(client)) ? call.name : undefined),
+      pool,
+    );
+  }
+
+  /** Calls a function whose result is JSON, or null for `undefined`. */
+  async callForJson<Value>(name: string, values: unknown[], pool?: Pool): Promise<Value | undefined> {
+    const [[json] = []] = await this.call(name, values, pool);
     return typeof json === "string" ? JSON.parse(json) : undefined;
+  }
+
+  /** Whether no pooler stands between a borrowed connection and the server. */
+  isDirect(client: PoolClient): Promise<boolean> {
+    return isDirect(client, (text) => this.send(client, text));
   }
 
   /** Lends `work` a connection, which is closed if `work` fails. */
@@ -91,13 +110,24 @@ export class Database {
     }
   }
 
-  /** Runs SQL on a borrowed connection. Without `values`, it may be several statements, and gives the rows of the first. */
+  /**
+   * Runs SQL on a borrowed connection. Without `values`, it may be several statements, and gives the rows of the first.
+   * With a `name`, it stays prepared.
+   */
   async send<Result extends Row = Row>(
     client: PoolClient,
     text: string,
     values?: unknown[],
+    name?: string,
   ): Promise<Result[]> {
-    const query = { text, values, rowMode: "array" as const, types: AS_TEXT, query_timeout: this.timeoutMs };
+    const query = {
+      name,
+      text,
+      values,
+      rowMode: "array" as const,
+      types: AS_TEXT,
+      query_timeout: this.timeoutMs,
+    };
     try {
       const [first] = [await client.query<Result>(query as QueryArrayConfig)].flat();
       return first?.rows ?? [];
@@ -118,8 +148,8 @@ export class Database {
     return pool.on("error", ignoreError);
   }
 
-  #query<Result extends Row>(text: string, values?: unknown[], pool?: Pool): Promise<Result[]> {
-    return this.borrow((client) => this.send<Result>(client, text, values), pool);
+  #query<Result extends Row>(text: string, values?: unknown[]): Promise<Result[]> {
+    return this.borrow((client) => this.send<Result>(client, text, values));
   }
 
   async #setUp(): Promise<void> {

@@ -7,6 +7,8 @@ const TRY_AGAIN = "Check that the server is up and can be reached, then try agai
 const DIAGNOSES: readonly Diagnosis[] = [
   // Lost connections, shutdowns, timeouts, no free connection or memory, and conflicts with other transactions.
   [/^(08|57P0[1235]|57014|25P0[34]|53[23]00|40|55P03)/, "STORAGE_UNAVAILABLE", TRY_AGAIN],
+  // Somebody has discarded the session's prepared statements. The next try has another connection.
+  [/^26000/, "STORAGE_UNAVAILABLE", "Try again."],
   // After a failover, the next connection may reach the new primary.
   [/^25006/, "STORAGE_UNAVAILABLE", "Connect to the primary, not to a replica."],
   [/^53100/, "STORAGE_FULL", "Free some disk space on the server, then try again."],

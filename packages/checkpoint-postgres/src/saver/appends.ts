@@ -48,8 +48,8 @@ export async function appendAll(
   const [lone] = requests;
   if (requests.length === 1 && lone !== undefined && !changesEntries(lone))
     return [await appendOne(database, lone)];
-  const mail = await database.json<Record<number, number>>(
-    `SELECT ${database.schema}.perdure_append($1, $2)`,
+  const mail = await database.callForJson<Record<number, number>>(
+    "perdure_append",
     appendArguments(requests),
   );
   return requests.map((request, place) => resultOf(request, mail?.[place]));
@@ -57,10 +57,12 @@ export async function appendAll(
 
 async function appendOne(database: Database, request: AppendRequest): Promise<AppendResult | undefined> {
   const { threadId, token, generation, head, records } = request;
-  const mail = await database.json<number>(
-    `SELECT ${database.schema}.perdure_append_one($1, $2, $3, $4, $5, $6)`,
-    [...[threadId, token, generation].map(encodeText), head, records, changesOf(request)],
-  );
+  const mail = await database.callForJson<number>("perdure_append_one", [
+    ...[threadId, token, generation].map(encodeText),
+    head,
+    records,
+    changesOf(request),
+  ]);
   return resultOf(request, mail);
 }
 

@@ -20,6 +20,7 @@ const logOf = async (saver, threadId = "thread") =>
 describe("round trips", () => {
   it("are one for a claim or an append, and one for all that are ready together", async () => {
     const { proxy, saver } = await throughProxy();
+    await saver.read({ threadId: "the first call on a connection also asks what it leads to", limit: 0 });
     const counted = async (call) => {
       const before = proxy.roundTrips;
       const result = await call();
@@ -41,7 +42,7 @@ describe("a lost connection", () => {
       const { proxy, saver } = await throughProxy();
       const writers = await Promise.all(["thread", "other"].map((id) => Writer.claim(saver, id)));
       const appendBoth = () => Promise.allSettled(writers.map((writer) => writer.append(["a"])));
-      void proxy[fault]("perdure_append");
+      void proxy[fault]("generation");
       expect(await appendBoth()).toMatchObject([{ reason: UNAVAILABLE }, { reason: UNAVAILABLE }]);
       expect(await appendBoth()).toMatchObject([{ value: { head: 1 } }, { value: { head: 1 } }]);
       expect([await logOf(saver), await logOf(saver, "other")]).toEqual([["a"], ["a"]]);
@@ -90,7 +91,7 @@ describe("a process that freezes", () => {
     await (await Writer.claim(saver, "thread", 0)).append(records);
     const pool = openPool(postgresUrl(), { max: 1, application_name: schema });
     const frozen = openSaver(schema, pool);
-    await frozen.setup();
+    await frozen.read({ threadId: "thread", limit: 0 });
     const socket = await new Promise((resolve) => {
       pool.once("acquire", (client) => resolve(client.connection.stream.pause()));
       void Writer.claim(frozen).catch(() => {});

@@ -17,15 +17,17 @@ export async function postAll(database: Database, requests: readonly PostRequest
     const names = { id: encodeText(threadId), key: encodeText(key) };
     return { place, ...names, generation: newGeneration(), header: storedHeader(create) };
   });
-  const rows = await database.query<[position: string, mail: string, earlier: string | null]>(
-    `SELECT entry_position, mail_count, earlier FROM ${database.schema}.perdure_post($1, $2) ORDER BY place`,
+  const rows = await database.call<[place: string, position: string, mail: string, earlier: string | null]>(
+    "perdure_post",
     [JSON.stringify(stored), requests.map(({ value }) => value)],
   );
-  return rows.map(([position, mail, earlier], place) => {
-    const { key, value } = requests[place] as PostRequest;
+  const results: PostResult[] = [];
+  for (const [place, position, mail, earlier] of rows) {
+    const { key, value } = requests[Number(place)] as PostRequest;
     const entry = { key, value: earlier ?? value, position: Number(position) };
-    return { posted: earlier === null, entry, mail: Number(mail) };
-  });
+    results[Number(place)] = { posted: earlier === null, entry, mail: Number(mail) };
+  }
+  return results;
 }
 
 export async function readEntries(database: Database, request: ReadEntriesRequest): Promise<StoredEntry[]> {

@@ -25,10 +25,9 @@ export async function claimAll(
     const known = { known_generation: generation && encodeText(generation), known_head: head };
     firsts.set(request.threadId, { ...storedLease(request, place), generation: newGeneration(), ...known });
   });
-  const rows = await database.query<[place: string, seq: string | null, data: string]>(
-    `SELECT * FROM ${database.schema}.perdure_claim($1)`,
-    [JSON.stringify([...firsts.values()])],
-  );
+  const rows = await database.call<[place: string, seq: string | null, data: string]>("perdure_claim", [
+    JSON.stringify([...firsts.values()]),
+  ]);
   const answers = requests.map(() => ({ json: "", records: [] as LogRecord[] }));
   for (const [place, seq, data] of rows) {
     const answer = answers[Number(place)] as (typeof answers)[number];
@@ -58,8 +57,8 @@ export async function renew(
 ): Promise<Renewal[]> {
   const nameOf = ({ threadId, token }: LeaseRequest): string => JSON.stringify([threadId, token]);
   const lasts = new Map(leases.map((lease, place) => [nameOf(lease), storedLease(lease, place)]));
-  const counters = await database.json<Record<number, number>>(
-    `SELECT ${database.schema}.perdure_renew($1)`,
+  const counters = await database.callForJson<Record<number, number>>(
+    "perdure_renew",
     [JSON.stringify([...lasts.values()])],
     pool,
   );
@@ -72,11 +71,7 @@ export async function renew(
 export async function release(database: Database, request: ReleaseRequest): Promise<void> {
   const id = encodeText(request.threadId);
   const update = storedUpdate({ header: request.header, release: request });
-  await database.query(`SELECT ${database.schema}.perdure_release($1, $2, $3)`, [
-    id,
-    encodeText(request.token),
-    update,
-  ]);
+  await database.call("perdure_release", [id, encodeText(request.token), update]);
 }
 
 function storedLease(

@@ -17,7 +17,7 @@ export class MessageTable implements MessageSource {
   }
 
   async publishAll(publications: readonly Publication[]): Promise<[]> {
-    await this.#database.query(`SELECT ${this.#database.schema}.perdure_publish($1, $2)`, [
+    await this.#database.call("perdure_publish", [
       publications.map(([channel]) => encodeText(channel)),
       publications.map(([, message]) => message),
     ]);
@@ -25,12 +25,10 @@ export class MessageTable implements MessageSource {
   }
 
   async lastId(): Promise<number> {
-    return (
-      (await this.#database.json<number>(
-        `SELECT max(id) FROM ${this.#database.schema}.perdure_messages`,
-        [],
-      )) ?? 0
+    const [[id] = []] = await this.#database.query(
+      `SELECT max(id) FROM ${this.#database.schema}.perdure_messages`,
     );
+    return Number(id);
   }
 
   async messagesAfter(id: number, channels: readonly string[]): Promise<StoredMessage[]> {

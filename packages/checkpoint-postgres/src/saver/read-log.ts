@@ -11,8 +11,8 @@ export async function readLog(database: Database, request: ReadRequest): Promise
   const { threadId, from, limit } = request;
   const backward = request.direction === "backward";
   const start = from === "snapshot" ? null : (from ?? (backward ? Number.MAX_SAFE_INTEGER : 0));
-  const rows = await database.query<[seq: string | null, data: string]>(
-    `SELECT * FROM ${database.schema}.perdure_read_${backward ? "backward" : "forward"}($1, $2, $3, $4)`,
+  const rows = await database.call<[seq: string | null, data: string]>(
+    backward ? "perdure_read_backward" : "perdure_read_forward",
     [encodeText(threadId), start, Math.min(limit, MAX_PAGE_RECORDS), MAX_PAGE_BYTES],
   );
   const thread = parseThread(rows.shift()?.[1]);

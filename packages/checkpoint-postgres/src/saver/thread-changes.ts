@@ -14,10 +14,12 @@ import { storedMetadata, type ThreadRow, threadFromRow } from "./thread-row.ts";
 
 export async function setMetadata(database: Database, request: MetadataRequest): Promise<ThreadHeader> {
   const { threadId, set = {}, remove = [] } = request;
-  const row = await database.json<ThreadRow>(
-    `SELECT ${database.schema}.perdure_set_metadata($1, $2, $3, $4)`,
-    [encodeText(threadId), newGeneration(), remove.map((key) => JSON.stringify(key)), storedMetadata(set)],
-  );
+  const row = await database.callForJson<ThreadRow>("perdure_set_metadata", [
+    encodeText(threadId),
+    newGeneration(),
+    remove.map((key) => JSON.stringify(key)),
+    storedMetadata(set),
+  ]);
   return headerOf(threadFromRow(row as ThreadRow).state);
 }
 
@@ -25,23 +27,19 @@ export async function compact(database: Database, request: CompactRequest): Prom
   const { remove, removeEntries = [] } = request;
   const fresh = newGeneration();
   const put = new Map(request.put.map(({ seq, data }) => [seq, data]));
-  const row = await database.json<ThreadRow>(
-    `SELECT ${database.schema}.perdure_compact($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
-    [
-      ...fenceOf(request),
-      ...[encodeText(request.generation), request.head, fresh, request.snapshot],
-      ...[remove.map(([first]) => first), remove.map(([, last]) => last)],
-      ...[[...put.keys()], [...put.values()], removeEntries.map(encodeText)],
-    ],
-  );
+  const row = await database.callForJson<ThreadRow>("perdure_compact", [
+    ...fenceOf(request),
+    ...[encodeText(request.generation), request.head, fresh, request.snapshot],
+    ...[remove.map(([first]) => first), remove.map(([, last]) => last)],
+    ...[[...put.keys()], [...put.values()], removeEntries.map(encodeText)],
+  ]);
   const thread = row && threadFromRow(row);
   if (thread?.state.generation !== fresh) assertMayCompact(thread, request);
   return headerOf(thread.state);
 }
 
 export async function erase(database: Database, request: DeleteRequest): Promise<void> {
-  const sql = `SELECT ${database.schema}.perdure_delete($1, $2, $3)`;
-  const row = await database.json<ThreadRow>(sql, fenceOf(request));
+  const row = await database.callForJson<ThreadRow>("perdure_delete", fenceOf(request));
   if (row !== undefined) assertMayDelete(threadFromRow(row), request);
 }
 

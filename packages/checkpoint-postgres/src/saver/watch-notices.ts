@@ -21,9 +21,8 @@ export function watchNotices(database: Database, pool: Pool, poll: () => void): 
 
   /** Listens until the connection or the watch ends. Says whether this server can be listened to at all. */
   const listen = async (client: PoolClient): Promise<boolean> => {
-    // A pooler greets with a process id of its own. It would hand the listening session to other clients.
-    const [[pid] = []] = await database.send(client, "SELECT pg_backend_pid()");
-    if (Number(pid) !== (client as { processID?: number }).processID) return false;
+    // A pooler would hand the listening session to other clients.
+    if (!(await database.isDirect(client))) return false;
     client.on("notification", ({ payload }) => payload === database.schema && poll());
     await database.send(client, `LISTEN ${NOTICE_CHANNEL}`);
     pollEvery(LISTENING_POLL_MS);

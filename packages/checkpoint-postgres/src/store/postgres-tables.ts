@@ -105,9 +105,7 @@ export class PostgresTables implements StoreTables {
   }
 
   #call<Result extends Row = Row>(name: string, values: unknown[]): Promise<Result[]> {
-    const parameters = values.map((_, at) => `$${at + 1}`);
-    const text = `SELECT * FROM ${this.#database.schema}.perdure_store_${name}(${parameters.join()})`;
-    return this.#retrying(() => this.#database.query<Result>(text, values));
+    return this.#retrying(() => this.#database.call<Result>(`perdure_store_${name}`, values));
   }
 
   async #retrying<Result>(work: () => Promise<Result>): Promise<Result> {
