@@ -2,12 +2,15 @@ import type { Schedule } from "../jobs/rounds.ts";
 import type { Timing } from "../jobs/time-workload.ts";
 import { divide, figure, verdict } from "../report/format.ts";
 import type { Cell, Runner } from "../runner.ts";
-import type { StorageName } from "../storage/storages.ts";
+import { STORAGES, type StorageName } from "../storage/storages.ts";
 import type { SpeedWorkload } from "../workloads/workload.ts";
 import { SPEED_WORKLOADS } from "../workloads/workloads.ts";
 import { type Row, rowOf, type Section, WORKLOAD_COLUMNS } from "./section.ts";
 
 const SCHEDULE: Schedule = { warmUp: { rounds: 2, ms: 800 }, timed: { rounds: 5, ms: 300 } };
+
+/** On a server, most of a fast round goes on making and dropping its storage, so warming up takes longer. */
+const SERVER_SCHEDULE: Schedule = { warmUp: { rounds: 2, ms: 3000 }, timed: { rounds: 5, ms: 1500 } };
 
 interface SpeedRow extends Row {
   readonly perdure: Timing | undefined;
@@ -35,11 +38,11 @@ export const speed: Section<SpeedRow> = {
     { heading: "Result", align: "left", cell: (row) => verdict(row.met) },
   ],
   async *measure(runner) {
-    const schedule = runner.schedule(SCHEDULE);
     for (const workload of SPEED_WORKLOADS) {
       for (const [storage, target] of Object.entries(workload.targets) as [StorageName, number][]) {
         if (!runner.wants(workload.name, storage)) continue;
         const cell = { workload, storage, size: runner.size(workload.size) };
+        const schedule = runner.schedule(STORAGES[storage].startServer ? SERVER_SCHEDULE : SCHEDULE);
         const perdure = await runner.time("perdure", cell, schedule);
         const [against, peer] = await timePeer(runner, cell, schedule);
         const ratio = divide(peer?.microseconds, perdure?.microseconds);

@@ -1,4 +1,4 @@
-import { setImmediate } from "node:timers";
+import { nextTick } from "node:process";
 import * as rules from "@perdure/checkpoint";
 import type { Pool } from "pg";
 import type { Database } from "../database/database.ts";
@@ -104,5 +104,13 @@ function inGroups<Request>(
   concurrency = 2,
 ): rules.GroupCommit<Request> {
   const limits = { concurrency, maxCount: 100, maxSize: 4 * 1024 * 1024 };
-  return new rules.GroupCommit({ commit, schedule: (flush) => setImmediate(flush), ...limits });
+  return new rules.GroupCommit({ commit, schedule: afterMicrotasks, ...limits });
+}
+
+/**
+ * Sends what one reply has set going before the next reply is read. Waiting for the end of the event loop's turn
+ * would put the two batches in step, with the server idle while this process works on both.
+ */
+function afterMicrotasks(flush: () => void): void {
+  void Promise.resolve().then(() => nextTick(flush));
 }
