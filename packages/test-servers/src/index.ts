@@ -4,6 +4,7 @@ export type { RestartableServer, Server } from "./process/launch.ts";
 export { fromDebian } from "./programs/apt.ts";
 export { findPrograms, isProgram } from "./programs/find-program.ts";
 export { requireProgram } from "./programs/require-program.ts";
+export { postgresFolder } from "./programs/server-programs.ts";
 export { type FaultyProxy, startProxy } from "./proxy.ts";
 export { type RedisOptions, startRedis } from "./redis.ts";
 export { type ClusterNode, type RedisCluster, startRedisCluster } from "./redis-cluster.ts";

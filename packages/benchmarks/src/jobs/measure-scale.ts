@@ -54,6 +54,7 @@ export async function measureScale({ storage, place, marks, schedule }: ScaleReq
         while (count < mark) await addThread(count++);
       }),
     );
+    await store.settle?.();
     let picked = 0;
     const time = async (call: () => Promise<void>): Promise<number> =>
       median(await sample(schedule, async () => (await clock(1, call))[0]));

@@ -43,9 +43,17 @@ export const postgres: Storage = {
   startServer: () => startPostgres(),
   async create(side, url) {
     const schema = newSchemaName();
-    return lastingStore(
-      () => CONNECT[side](url, schema),
-      () => dropSchema(url, schema),
-    );
+    return {
+      ...lastingStore(
+        () => CONNECT[side](url, schema),
+        () => dropSchema(url, schema),
+      ),
+      async settle() {
+        const client = new Client(url);
+        await client.connect();
+        for (const command of ["VACUUM ANALYZE", "CHECKPOINT"]) await client.query(command);
+        await client.end();
+      },
+    };
   },
 };

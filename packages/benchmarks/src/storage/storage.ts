@@ -15,6 +15,8 @@ export interface Storage {
 export interface Store {
   /** Gives a saver that is open and set up. Where threads outlive a saver, it is new, and the last is closed. */
   open(): Promise<Saver | undefined>;
+  /** Lets a server catch up on a burst of writes, as it would have if they had come over time. */
+  settle?(): Promise<void>;
   /** Closes the saver and deletes the threads. Gives the bytes that they took, where those can be counted. */
   destroy(): Promise<number | undefined>;
 }

@@ -1,10 +1,11 @@
 import type { Entry, LogRecord, Saver } from "@perdure/checkpoint";
 import { FORMAT_VERSION, type UpkeepRecord } from "../log/records.ts";
 import { checkCall, readThreadId, type ThreadId } from "../retention/arguments.ts";
-import { holdThread, patiently, readHeader, WAIT_RULES, type WaitOptions } from "../retention/hold-thread.ts";
+import { holdThread, readHeader, WAIT_RULES, type WaitOptions } from "../retention/hold-thread.ts";
 import { FILTER_RULES, type ThreadFilter } from "../retention/list-threads.ts";
 import { entryPages } from "../retention/read-whole.ts";
 import { type SweepReport, sweep } from "../retention/sweep.ts";
+import { patiently } from "../thread/retry-transient.ts";
 import { type Wrapping, wrappingOf } from "./encrypt-saver.ts";
 
 const RECORDS_PER_PAGE = 4096;

@@ -1,6 +1,7 @@
 import type { Direction, LogRecord, Saver, ThreadHeader } from "@perdure/checkpoint";
 import { checkpointPruned, GraphError, logDamaged } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
+import { patiently } from "../thread/retry-transient.ts";
 import { ENCRYPTED, FORMAT_VERSION, isBase, type LogEntry } from "./records.ts";
 import { ThreadState } from "./thread-state.ts";
 
@@ -38,7 +39,7 @@ export class LogReader {
     threadId: string,
     limit: number = LONGEST_PAGE,
   ): Promise<LogReader | undefined> {
-    const page = await saver.read({ threadId, from: "snapshot", limit });
+    const page = await patiently(() => saver.read({ threadId, from: "snapshot", limit }));
     return page && page.header.head > 0 ? new LogReader(saver, page.header, page.records) : undefined;
   }
 
@@ -82,7 +83,9 @@ export class LogReader {
     const known = this.#find(from);
     if (known) return known;
     const { threadId, generation } = this.header;
-    const page = await this.#saver.read({ threadId, from, direction, limit: this.#pageSize });
+    const page = await patiently(() =>
+      this.#saver.read({ threadId, from, direction, limit: this.#pageSize }),
+    );
     if (page?.header.generation !== generation) throw new LogRewritten();
     // A page is looked into by number, so it ends where pruning has left a gap.
     const records = page.records.filter(({ seq }, nth) => Math.abs(seq - from) === nth);

@@ -4,18 +4,12 @@ import { ANYTHING, BOOLEAN, type OptionRules, RECORD } from "../errors/check-opt
 import { abortError, GraphError } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
 import { FORMAT_VERSION, type LogEntry } from "../log/records.ts";
+import { patiently } from "../thread/retry-transient.ts";
 import { SAVER } from "../thread/saver-state.ts";
 import { dueIfUnfinished } from "../thread/session.ts";
 import { toStoredError } from "../thread/stored-error.ts";
 import { checkCall, readThreadId, type ThreadId } from "./arguments.ts";
-import {
-  type HeldThread,
-  holdThread,
-  patiently,
-  readHeader,
-  WAIT_RULES,
-  type WaitOptions,
-} from "./hold-thread.ts";
+import { type HeldThread, holdThread, readHeader, WAIT_RULES, type WaitOptions } from "./hold-thread.ts";
 import { entryPages, readWholeLog, type WholeLog } from "./read-whole.ts";
 import { COPYING, checkOwnMetadata, infoOf, isPresent, type ThreadInfo } from "./thread-info.ts";
 

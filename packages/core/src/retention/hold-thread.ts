@@ -12,7 +12,7 @@ import type { OptionRules } from "../errors/check-options.ts";
 import { GraphError } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
 import { DEFAULT_LEASE_MS } from "../thread/lease-keeper.ts";
-import { retryTransient } from "../thread/retry-transient.ts";
+import { patiently } from "../thread/retry-transient.ts";
 import { stateOfSaver } from "../thread/saver-state.ts";
 import { dueIfUnfinished } from "../thread/session.ts";
 
@@ -26,11 +26,6 @@ export interface WaitOptions {
 export const WAIT_RULES: OptionRules<WaitOptions> = {
   waitMs: [(value) => typeof value === "number" && value >= 0, "a number of milliseconds, 0 or more"],
 };
-
-/** Makes a saver call, and repeats it for as long as it fails in a way that may pass. */
-export function patiently<Result>(call: () => Promise<Result>): Promise<Result> {
-  return call().catch((error: unknown) => retryTransient(error, call, new Stopper()));
-}
 
 export async function readHeader(saver: Saver, threadId: string): Promise<ThreadHeader | undefined> {
   return (await patiently(() => saver.read({ threadId, limit: 0 })))?.header;

@@ -1,8 +1,8 @@
 import type { ListRequest, Saver, ThreadHeader, ThreadMetadata } from "@perdure/checkpoint";
 import { COUNT, type OptionRules, oneOf, RECORD, TEXT } from "../errors/check-options.ts";
 import type { ThreadStatus } from "../history/state-snapshot.ts";
+import { patiently } from "../thread/retry-transient.ts";
 import { checkCall } from "./arguments.ts";
-import { patiently } from "./hold-thread.ts";
 import { infoOf, isPresent, type ThreadInfo, WAITS } from "./thread-info.ts";
 
 const PAGE = 100;

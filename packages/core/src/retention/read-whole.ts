@@ -1,6 +1,6 @@
 import type { Saver, StoredEntry, ThreadHeader } from "@perdure/checkpoint";
 import { LogReader, readSteadily } from "../log/log-reader.ts";
-import { patiently } from "./hold-thread.ts";
+import { patiently } from "../thread/retry-transient.ts";
 
 const ENTRIES_PER_PAGE = 256;
 

@@ -2,8 +2,9 @@ import type { Saver, ThreadHeader, ThreadMetadata } from "@perdure/checkpoint";
 import { type OptionRules, RECORD, TEXT_LIST } from "../errors/check-options.ts";
 import { GraphError } from "../errors/graph-error.ts";
 import type { ThreadStatus } from "../history/state-snapshot.ts";
+import { patiently } from "../thread/retry-transient.ts";
 import { checkCall, readThreadId, type ThreadId } from "./arguments.ts";
-import { patiently, readHeader } from "./hold-thread.ts";
+import { readHeader } from "./hold-thread.ts";
 
 /** The metadata key that a copy has until it is whole. Metadata and records cannot be written in one call. */
 export const COPYING = "__perdure_copying__";

@@ -1,5 +1,6 @@
 import type { Invocation } from "../engine/run.ts";
 import { stateAt } from "../log/log-reader.ts";
+import { patiently } from "./retry-transient.ts";
 import { cancelKey, type Session, type ThreadAddress } from "./session.ts";
 import { turnAhead } from "./take-turn.ts";
 
@@ -20,7 +21,10 @@ export async function turnByCancelling(thread: ThreadAddress, invocation: Invoca
     if (begun === null) return;
     target = begun?.run?.start.after ?? header.head;
     if (local) local.cancel();
-    else ({ mail } = await shared.saver.post({ threadId, key: cancelKey(target), value: "" }));
+    else {
+      const request = { threadId, key: cancelKey(target), value: "" };
+      ({ mail } = await patiently(() => shared.saver.post(request), invocation.stopper));
+    }
   });
   try {
     const { unfinished, run } = session.state;

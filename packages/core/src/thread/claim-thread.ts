@@ -2,7 +2,7 @@ import type { ClaimRequest, ClaimResult, ThreadHeader } from "@perdure/checkpoin
 import { randomId } from "../engine/ids.ts";
 import type { Stopper } from "../engine/stopper.ts";
 import { LogReader } from "../log/log-reader.ts";
-import { retryTransient } from "./retry-transient.ts";
+import { patiently } from "./retry-transient.ts";
 import { dueIfUnfinished, Session, type ThreadAddress } from "./session.ts";
 
 /** Takes the thread's lease and loads it, or gives its header if someone else has it. */
@@ -14,9 +14,7 @@ export async function claimThread(thread: ThreadAddress, stopper: Stopper): Prom
   const { saver } = shared;
   // A run of this very process is alive, however long its node has blocked the event loop. Renewals go first.
   void shared.sessions.get(threadId)?.thread.keeper.renew();
-  const claiming = saver
-    .claim(lease)
-    .catch((error: unknown) => retryTransient(error, () => saver.claim(lease), stopper));
+  const claiming = patiently(() => saver.claim(lease), stopper);
   let claim: ClaimResult;
   try {
     claim = await stopper.race(claiming);

@@ -1,10 +1,15 @@
 import { isTransient } from "@perdure/checkpoint";
-import type { Stopper } from "../engine/stopper.ts";
+import { Stopper } from "../engine/stopper.ts";
 
 const FIRST_WAIT_MS = 10;
 const LONGEST_WAIT_MS = 1000;
 /** Long enough for a database to restart. */
 const PATIENCE_MS = 30_000;
+
+/** Makes a saver call, and repeats it for as long as it fails in a way that may pass. */
+export function patiently<Result>(call: () => Promise<Result>, stopper?: Stopper): Promise<Result> {
+  return call().catch((error: unknown) => retryTransient(error, call, stopper ?? new Stopper()));
+}
 
 /** Given a saver call's first error, repeats the call for as long as it fails in a way that may pass. */
 export async function retryTransient<Result>(

@@ -18,7 +18,7 @@ import { SnapshotPolicy } from "../log/snapshot-policy.ts";
 import { ThreadState } from "../log/thread-state.ts";
 import { Encoder } from "../values/encoder.ts";
 import type { LeaseKeeper } from "./lease-keeper.ts";
-import { retryTransient } from "./retry-transient.ts";
+import { patiently, retryTransient } from "./retry-transient.ts";
 import type { SaverState } from "./saver-state.ts";
 
 /** A thread, and the terms on which this process takes it. */
@@ -151,14 +151,8 @@ export class Session {
     const header = dueIfUnfinished(
       this.#committed > this.claimed.head ? { status: "running" } : this.claimed,
     );
-    try {
-      await shared.saver.release({
-        threadId,
-        token: this.#lease.token,
-        mailSeen: this.claimed.mailSeen,
-        header,
-      });
-    } catch {}
+    const request = { threadId, token: this.#lease.token, mailSeen: this.claimed.mailSeen, header };
+    await patiently(() => shared.saver.release(request), this.stopper).catch(() => {});
     this.#close(stateIsCurrent);
   }
 
@@ -173,7 +167,10 @@ export class Session {
     const { shared, threadId } = this.thread;
     const after = this.state.run?.start.after;
     if (after === undefined || this.#mailChecked <= this.claimed.mailSeen) return;
-    const [cancel] = await shared.saver.readEntries({ threadId, key: cancelKey(after), limit: 1 });
+    const [cancel] = await patiently(
+      () => shared.saver.readEntries({ threadId, key: cancelKey(after), limit: 1 }),
+      this.stopper,
+    );
     if (cancel && cancel.key !== this.#consumed?.[0] && !this.#closed) this.cancel();
   }
 

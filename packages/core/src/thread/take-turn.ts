@@ -5,6 +5,7 @@ import { quote } from "../errors/wording.ts";
 import { stateAt } from "../log/log-reader.ts";
 import { type Binding, bindAnswer, checkBinding } from "./answers.ts";
 import { claimThread } from "./claim-thread.ts";
+import { patiently } from "./retry-transient.ts";
 import { Session, type ThreadAddress } from "./session.ts";
 import { returnToPause } from "./time-travel.ts";
 import { Waiter } from "./waiting-room.ts";
@@ -52,8 +53,12 @@ export async function turnForInput(
         await claim.abandon();
         do await waiter.sleep();
         while (
-          (await thread.shared.saver.read({ threadId: thread.threadId, limit: 0 }))?.header.head ===
-          room.parkedAt
+          (
+            await patiently(
+              () => thread.shared.saver.read({ threadId: thread.threadId, limit: 0 }),
+              call.stopper,
+            )
+          )?.header.head === room.parkedAt
         );
         room.parkedAt = undefined;
       } else {

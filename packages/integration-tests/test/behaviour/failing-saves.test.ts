@@ -1,6 +1,6 @@
 import { interrupt, SaverError } from "@perdure/core";
 import { expect, test, vi } from "vitest";
-import { collect, rejection, untilAborted } from "../support/async.ts";
+import { collect, hold, rejection, untilAborted } from "../support/async.ts";
 import { chain, logs, parallel, resume, thread } from "../support/graphs.ts";
 import { intercept } from "../support/intercept.js";
 import { onEachSaver } from "../support/savers.ts";
@@ -124,5 +124,31 @@ onEachSaver("a failing save", (open) => {
     await refusal(checkpointer, () =>
       chain(spiedNodes(), { checkpointer }).invoke({}, { ...thread, signal: controller.signal }),
     );
+  });
+});
+
+onEachSaver("a connection that drops under every other call", (open) => {
+  test("fails no read, refusal, fork or cancel", async () => {
+    const dropped = new Set();
+    const flaky = intercept(await open(), (method, _request, proceed) =>
+      dropped.delete(method) || !dropped.add(method) ? proceed() : Promise.reject(unavailable()),
+    );
+    const place = hold();
+    const nodes = { a: logs("a"), b: ({ value }) => (value === "hold" ? place.wait() : { log: ["b"] }) };
+    const graph = chain(nodes, { checkpointer: flaky });
+    await graph.invoke({}, thread);
+    expect(await refusal(await open(), () => graph.invoke(resume(1), thread))).toMatchObject({
+      code: "NOTHING_TO_RESUME",
+    });
+    const [, beforeB] = await collect(graph.getStateHistory(thread));
+    expect(await graph.invoke(null, beforeB.config)).toEqual({ log: ["a", "b"] });
+
+    const held = rejection(
+      chain(nodes, { checkpointer: await open(), leaseMs: 600 }).invoke({ value: "hold" }, thread),
+    );
+    await place.reached;
+    const output = await graph.invoke({ value: "go" }, { ...thread, multitaskStrategy: "rollback" });
+    expect(output.log).toEqual(["a", "b", "a", "b"]);
+    expect(await held).toMatchObject({ code: "RUN_ABORTED" });
   });
 });
