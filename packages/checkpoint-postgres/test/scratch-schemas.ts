@@ -11,10 +11,13 @@ export function openPool(url = postgresUrl(), config = {}) {
   return pool;
 }
 
-/** The name of a schema on the shared server that is not there yet, and is dropped with the test. */
-export function scratchSchema(start = "test") {
+/** A start for a schema's name that needs every kind of quoting. */
+export const AWKWARD = `S"'\\%I $1 `;
+
+/** The name of a schema that is not there yet, and is dropped with the test. */
+export function scratchSchema(start = "test", url = postgresUrl()) {
   const schema = `${start}_${randomUUID().slice(0, 13).replace("-", "")}`;
-  const pool = openPool();
+  const pool = openPool(url);
   onTestFinished(() => pool.query(`DROP SCHEMA IF EXISTS ${escapeIdentifier(schema)} CASCADE`));
   return schema;
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { postgresUrl } from "@perdure/test-servers";
-import { Client, escapeIdentifier } from "pg";
+import { Client } from "pg";
 import { afterAll, beforeAll, onTestFinished } from "vitest";
 import { PostgresStore, type PostgresStoreOptions } from "../src/index.ts";
 
@@ -15,22 +15,12 @@ export async function runSql(url: string, text: string, values?: unknown[]) {
   }
 }
 
-/** A schema's name that needs every kind of quoting. The schema is dropped after the test. */
-export function scratchSchema(url: string): string {
-  const name = `S"'\\%I $1 ${randomUUID()}`;
-  onTestFinished(
-    async () => void (await runSql(url, `DROP SCHEMA IF EXISTS ${escapeIdentifier(name)} CASCADE`)),
-  );
-  return name;
-}
-
 /** Gives the URL of a database that lasts as long as the tests of the enclosing block. */
-export function scratchDatabase(prepare = "SELECT"): () => string {
+export function scratchDatabase(): () => string {
   const name = `store_${randomUUID().replaceAll("-", "")}`;
   const url = () => Object.assign(new URL(postgresUrl()), { pathname: `/${name}` }).href;
   beforeAll(async () => {
     await runSql(postgresUrl(), `CREATE DATABASE ${name}`);
-    await runSql(url(), prepare);
   });
   afterAll(() => runSql(postgresUrl(), `DROP DATABASE ${name} WITH (FORCE)`));
   return url;

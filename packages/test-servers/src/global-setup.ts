@@ -1,5 +1,6 @@
 import { startPostgres } from "./postgres.ts";
-import { pgBouncerProgram, valkeyProgram } from "./programs/server-programs.ts";
+import { requireProgram } from "./programs/require-program.ts";
+import { PGVECTOR, pgBouncerProgram, valkeyProgram } from "./programs/server-programs.ts";
 import { startRedis } from "./redis.ts";
 import { POSTGRES_VARIABLE, REDIS_VARIABLE } from "./shared.ts";
 import { allOrNone, stopAll } from "./together.ts";
@@ -13,7 +14,11 @@ const SHARED = {
 /** Vitest's global setup: starts each shared server that the environment does not name already. */
 export async function setup(): Promise<() => Promise<void>> {
   // Installed here, so that no test's time limit covers a download. If that fails, the tests that need them say so.
-  await Promise.allSettled([pgBouncerProgram(), valkeyProgram()]);
+  await Promise.allSettled([
+    pgBouncerProgram(),
+    valkeyProgram(),
+    process.env[POSTGRES_VARIABLE] ? undefined : requireProgram(PGVECTOR),
+  ]);
   const missing = Object.entries(SHARED).filter(([variable]) => !process.env[variable]);
   const servers = await allOrNone(
     missing.map(async ([variable, start]) => {

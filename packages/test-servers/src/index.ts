@@ -1,4 +1,5 @@
 export { startPgBouncer } from "./pgbouncer.ts";
+export { requirePgvector } from "./pgvector.ts";
 export { type PostgresOptions, startPostgres } from "./postgres.ts";
 export type { RestartableServer, Server } from "./process/launch.ts";
 export { fromDebian } from "./programs/apt.ts";

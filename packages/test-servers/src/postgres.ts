@@ -21,7 +21,7 @@ const INITDB = [
   "--icu-locale=en-US",
 ];
 
-/** Starts an empty UTF-8 Postgres in which pgvector can be created. The URL is a superuser's. */
+/** Starts an empty UTF-8 Postgres, with pgvector on offer if the machine has it. The URL is a superuser's. */
 export async function startPostgres({ settings }: PostgresOptions = {}): Promise<RestartableServer> {
   const [bin, port] = await Promise.all([postgresFolder(), freePort()]);
   const all = { ...settings, port, listen_addresses: LOOPBACK, unix_socket_directories: "" };

@@ -28,11 +28,8 @@ async function command(url, ...args) {
 }
 
 describe("the shared servers", () => {
-  it("are a UTF-8 Postgres that offers pgvector, and a Redis that evicts nothing", async () => {
+  it("are a UTF-8 Postgres and a Redis that evicts nothing", async () => {
     expect(await sql(postgresUrl(), "show server_encoding")).toEqual([{ server_encoding: "UTF8" }]);
-    expect(
-      await sql(postgresUrl(), "select 1 from pg_available_extensions where name = 'vector'"),
-    ).toHaveLength(1);
     expect(await command(redisUrl(), "INFO", "memory")).toContain("maxmemory_policy:noeviction");
   });
 });

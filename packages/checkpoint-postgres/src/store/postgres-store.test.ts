@@ -1,16 +1,16 @@
 import { randomUUID } from "node:crypto";
-import { postgresUrl, startPostgres, startProxy } from "@perdure/test-servers";
+import { postgresUrl, requirePgvector, startPostgres, startProxy } from "@perdure/test-servers";
 import { escapeIdentifier } from "pg";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { openPool, openSaver } from "../../test/scratch-schemas.ts";
-import { openStore, runSql, scratchDatabase, scratchSchema } from "../../test/store-databases.ts";
+import { AWKWARD, openPool, openSaver, scratchSchema } from "../../test/scratch-schemas.ts";
+import { openStore, runSql, scratchDatabase } from "../../test/store-databases.ts";
 import { PostgresStore } from "../index.ts";
 
 const failure = (code: string) => ({ name: "StoreError", code });
 const numbers = (length: number) => Array.from({ length }, (_, n) => n);
 
 async function storeBehindProxy(options = {}) {
-  const schema = scratchSchema(postgresUrl());
+  const schema = scratchSchema(AWKWARD);
   const proxy = await startProxy(postgresUrl());
   onTestFinished(() => proxy.stop());
   const store = openStore(proxy.url, { schema, ...options });
@@ -20,7 +20,7 @@ async function storeBehindProxy(options = {}) {
 
 describe("setting up", () => {
   it("is safe for many stores and savers at once, in one schema", async () => {
-    const schema = scratchSchema(postgresUrl());
+    const schema = scratchSchema(AWKWARD);
     const stores = numbers(4).map(() => openStore(postgresUrl(), { schema }));
     const savers = numbers(2).map(() => openSaver(schema).setup());
     await Promise.all([...savers, ...stores.map((store, n) => store.put(["n"], `${n}`, {}))]);
@@ -28,7 +28,7 @@ describe("setting up", () => {
   });
 
   it("can be left to the user's own migration, and refuses a later release's", async () => {
-    const schema = scratchSchema(postgresUrl());
+    const schema = scratchSchema(AWKWARD);
     for (const _ of numbers(2)) await runSql(postgresUrl(), PostgresStore.setupSql({ schema }));
     const readOnly = openPool(postgresUrl(), { options: "-c default_transaction_read_only=on" });
     expect(await openStore(readOnly, { schema }).search([])).toEqual([]);
@@ -58,7 +58,7 @@ describe("connections", () => {
     await expect(store.search([])).rejects.toMatchObject(failure("STORAGE_CLOSED"));
 
     const pool = openPool();
-    const borrower = openStore(pool, { schema: scratchSchema(postgresUrl()) });
+    const borrower = openStore(pool, { schema: scratchSchema(AWKWARD) });
     await borrower.start();
     await borrower.stop();
     expect((await pool.query("SELECT 1 AS one")).rows).toEqual([{ one: 1 }]);
@@ -85,6 +85,8 @@ describe("connections", () => {
 
   it("are spared by writes that are ready together, which apply in order", async () => {
     const { store, proxy } = await storeBehindProxy();
+    // A connection's first call also finds out whether a pooler is in between.
+    await store.get(["n"], "0");
     const before = proxy.roundTrips;
     const puts = numbers(100).map((n) => store.put(["n"], `${n % 2}`, { n }));
     await Promise.all([...puts, store.delete(["n"], "0"), store.put(["n"], "0", { n: "again" })]);
@@ -171,6 +173,7 @@ describe("in a database of its own", () => {
   });
 
   it("needs no more rights than the docs name, also beside a pgvector that it may not use", async () => {
+    await requirePgvector(url());
     const role = `store_${randomUUID().replaceAll("-", "")}`;
     await runSql(
       url(),
@@ -193,6 +196,7 @@ describe("in a database of its own", () => {
   });
 
   it("ranks through pgvector from when it is created, and refuses other dims either way", async () => {
+    await requirePgvector(url());
     const embeddings = (texts: string[]) =>
       texts.map((text) => [Math.cos(Number(text)), Math.sin(Number(text))]);
     const { pool, rowsOf, store } = countingStore({ index: { dims: 2, embeddings, fields: ["angle"] } });

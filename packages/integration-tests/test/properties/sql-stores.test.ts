@@ -3,7 +3,7 @@ import type { BaseStore, StoreOptions } from "@perdure/checkpoint";
 import { InMemoryStore } from "@perdure/checkpoint-memory";
 import { PostgresStore } from "@perdure/checkpoint-postgres";
 import { SqliteStore } from "@perdure/checkpoint-sqlite";
-import { postgresUrl } from "@perdure/test-servers";
+import { postgresUrl, requirePgvector } from "@perdure/test-servers";
 import fc from "fast-check";
 import { Pool } from "pg";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
@@ -14,14 +14,18 @@ const url = Object.assign(new URL(postgresUrl()), { pathname: `/${database}` }).
 
 beforeAll(async () => {
   await server.query(`CREATE DATABASE ${database}`);
-  const pool = new Pool({ connectionString: url });
-  await pool.query("CREATE EXTENSION vector");
-  await pool.end();
 });
 afterAll(async () => {
   await server.query(`DROP DATABASE ${database}`);
   await server.end();
 });
+
+async function createPgvector() {
+  await requirePgvector(url);
+  const pool = new Pool({ connectionString: url });
+  await pool.query("CREATE EXTENSION IF NOT EXISTS vector");
+  await pool.end();
+}
 
 const KINDS = {
   SqliteStore: (options?: StoreOptions) => new SqliteStore(":memory:", options),
@@ -68,7 +72,9 @@ const condition = fc.oneof(
   fc.record({ $gte: fc.oneof(text, fc.nat(2)) }, { noNullPrototype: true }),
 );
 
-describe.each(Object.entries(KINDS))("%s answers as InMemoryStore does", (_, open) => {
+describe.each(Object.entries(KINDS))("%s answers as InMemoryStore does", (name, open) => {
+  if (name.endsWith("pgvector")) beforeAll(createPgvector);
+
   async function filled(
     puts: { namespace: string[]; key: string; value: object | null }[],
     options?: StoreOptions,

@@ -46,10 +46,14 @@ export async function requireProgram({ title, find, installers, otherwise }: Req
     });
   }
   if (path) return path;
-  const commands = installers.map(({ command }) => `\`${command}\``).join(" or ");
   const advice = [
-    `The tests need ${title}, and could neither find nor install it. Run ${commands}.`,
+    `The tests need ${title}, and could neither find nor install it. Run ${commandsOf(installers)}.`,
     otherwise,
   ];
   throw new Error([advice.join(" ").trim(), ...failures.map(String)].join("\n"));
+}
+
+/** The installers' commands, as alternatives in a sentence. */
+export function commandsOf(installers: readonly Installer[]): string {
+  return installers.map(({ command }) => `\`${command}\``).join(" or ");
 }

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { fromDebian } from "./apt.ts";
 import { fromCondaForge } from "./conda.ts";
 import { findPrograms } from "./find-program.ts";
-import { requireProgram } from "./require-program.ts";
+import { type Requirement, requireProgram } from "./require-program.ts";
 
 const DEBIAN_POSTGRES = "/usr/lib/postgresql";
 
@@ -20,16 +20,29 @@ function hasPgvector(bin: string): boolean {
   return existsSync(join(outputOf(join(bin, "pg_config"), "--sharedir"), "extension", "vector.control"));
 }
 
-/** The folder that has `initdb` and `postgres`. */
+const POSTGRES_FROM_CONDA = fromCondaForge("postgres", "postgresql", "pgvector");
+
+/** The folders that have `initdb` and `postgres`, of version 15 or later. */
+function postgresFolders(folders: string[]): string[] {
+  return findPrograms("postgres", [...debianPostgresFolders(), ...folders])
+    .filter((path) => Number(/\) (\d+)/.exec(outputOf(path, "--version"))?.[1]) >= 15)
+    .map((path) => dirname(realpathSync(path)));
+}
+
+/** What the tests of search by meaning need. The others do with any Postgres. */
+export const PGVECTOR: Requirement = {
+  title: "Postgres with pgvector",
+  find: (folders) => postgresFolders(folders).find(hasPgvector),
+  // Debian has pgvector from version 13 on.
+  installers: [POSTGRES_FROM_CONDA, fromDebian("postgresql-17-pgvector")],
+};
+
+/** The folder of a Postgres: one with pgvector, if there is one. */
 export function postgresFolder(): Promise<string> {
   return requireProgram({
-    title: "Postgres with pgvector",
-    find: (folders) =>
-      findPrograms("postgres", [...debianPostgresFolders(), ...folders])
-        .map((path) => dirname(realpathSync(path)))
-        .find(hasPgvector),
-    // Debian has pgvector from version 13 on.
-    installers: [fromCondaForge("postgres", "postgresql", "pgvector"), fromDebian("postgresql-17-pgvector")],
+    title: "Postgres 15 or later",
+    find: (folders) => PGVECTOR.find(folders) ?? postgresFolders(folders)[0],
+    installers: [POSTGRES_FROM_CONDA, fromDebian("postgresql")],
   });
 }
 
