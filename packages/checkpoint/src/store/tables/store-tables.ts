@@ -77,9 +77,9 @@ export interface VectorRanking {
 }
 
 /**
- * The statements that a `TableStore` needs of a SQL database: one table of items, and one of (scope, item id).
- * An expired row is absent from every result. Each call sets the tables up if need be, and fails with a
- * `STORAGE_` code.
+ * What a `TableStore` needs of a database: rows of items by address and by id, and an ordered set of
+ * (scope, item id). An expired row is absent from every result. Each call sets the tables up if need be, and
+ * fails with a `STORAGE_` code.
  */
 export interface StoreTables {
   /** SHA-256, in hex. */
@@ -92,7 +92,7 @@ export interface StoreTables {
   /** The rows at these addresses, in any order. */
   read(addresses: readonly string[]): Promise<ItemRow[]>;
   /**
-   * Applies the writes in one transaction, as if in order, then frees up to `sweepCount` expired rows. An address
+   * Applies each write atomically, as if in order, then frees up to `sweepCount` expired rows. An address
    * may come more than once. A row that is replaced keeps its id and `createdAt`, unless it had expired.
    */
   write(writes: readonly RowWrite[], sweepCount: number): Promise<void>;

@@ -6,7 +6,7 @@ import type { StoreOptions } from "../store-options.ts";
 import type { StoreTables } from "./store-tables.ts";
 import { TableBackend } from "./table-backend.ts";
 
-/** A store in a SQL database. Keys, paging, group commit and closing are done here, and `StoreTables` has the SQL. */
+/** A store over ordered indexes. Keys, paging, group commit and closing are done here, and `StoreTables` stores. */
 export class TableStore extends BackedStore {
   readonly #tables: StoreTables;
   readonly #calls = new Set<Promise<unknown>>();
