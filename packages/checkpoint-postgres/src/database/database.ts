@@ -1,16 +1,16 @@
 import { escapeIdentifier, Pool, type PoolClient, type PoolConfig, type QueryArrayConfig } from "pg";
 import { type FunctionCall, functionCall, isDirect } from "./direct-sessions.ts";
 import { checkSource, type PostgresOptions, readOptions } from "./options.ts";
+import { guardPool, ignoreError } from "./pool-errors.ts";
 import { type Part, setupSql } from "./setup-sql.ts";
-import { explain, storageError } from "./storage-errors.ts";
+import { explain, sqlState, storageError } from "./storage-errors.ts";
 
 /** A row's columns as the server's own text, whatever type parsers the user has set. */
 export type Row = (string | null)[];
 
 const AS_TEXT = { getTypeParser: () => (text: string) => text } as QueryArrayConfig["types"];
 
-/** An error on an idle connection only means that the pool drops it. With no listener, it would end the process. */
-export function ignoreError(): void {}
+const SERIALIZATION_FAILURE = "40001";
 
 /**
  * One part's way to its schema, which it sets up on first use. Each query is one statement in one round trip.
@@ -23,6 +23,7 @@ export class Database {
   readonly timeoutMs: number;
   readonly #part: Part;
   readonly #pool: Pool;
+  readonly #unguard: () => void;
   readonly #ownPools: Pool[] = [];
   readonly #calls = new Map<string, FunctionCall>();
   #settingUp: Promise<void> | undefined;
@@ -38,7 +39,8 @@ export class Database {
     this.#pool =
       typeof source === "string"
         ? this.#openPool({ connectionString: source, fallback_application_name: "perdure", keepAlive: true })
-        : source.on("error", ignoreError);
+        : source;
+    this.#unguard = guardPool(this.#pool);
   }
 
   /** A further pool on the same server, for work that must not wait while the main one is used up. */
@@ -72,7 +74,12 @@ export class Database {
     this.#calls.set(name, call);
     return await this.borrow(
       async (client) =>
-        this.send<Result>(client, call.text, values, (await this.isDirect(client)) ? call.name : undefined),
+        this.#sendAlone<Result>(
+          client,
+          call.text,
+          values,
+          (await this.isDirect(client)) ? call.name : undefined,
+        ),
       pool,
     );
   }
@@ -97,7 +104,9 @@ export class Database {
     try {
       client = await pool.connect();
     } catch (error) {
-      throw explain(error, this.schemaName, "connecting");
+      if (!pool.ending) throw explain(error, this.schemaName, "connecting");
+      const problem = "cannot be reached, as its pool has ended. End the pool only after its last use.";
+      throw storageError("STORAGE_CLOSED", this.schemaName, problem, error);
     }
     let failed = true;
     client.on("error", ignoreError);
@@ -138,7 +147,7 @@ export class Database {
 
   /** Closes the pools that were opened here. No query may be under way. */
   async end(): Promise<void> {
-    if (!this.#ownPools.includes(this.#pool)) this.#pool.off("error", ignoreError);
+    this.#unguard();
     await Promise.all(this.#ownPools.map((pool) => pool.end()));
   }
 
@@ -149,7 +158,25 @@ export class Database {
   }
 
   #query<Result extends Row>(text: string, values?: unknown[]): Promise<Result[]> {
-    return this.borrow((client) => this.send<Result>(client, text, values));
+    return this.borrow((client) => this.#sendAlone<Result>(client, text, values));
+  }
+
+  /** Where the default isolation is stricter than READ COMMITTED, a statement that meets another is undone whole. */
+  async #sendAlone<Result extends Row>(
+    client: PoolClient,
+    text: string,
+    values?: unknown[],
+    name?: string,
+  ): Promise<Result[]> {
+    for (let deadline: number | undefined; ; ) {
+      try {
+        return await this.send<Result>(client, text, values, name);
+      } catch (error) {
+        deadline ??= performance.now() + this.timeoutMs;
+        if (sqlState((error as Error).cause) !== SERIALIZATION_FAILURE || performance.now() > deadline)
+          throw error;
+      }
+    }
   }
 
   async #setUp(): Promise<void> {

@@ -50,9 +50,19 @@ export function explain(error: unknown, schema: string, phase: "connecting" | "q
   const first: unknown = error instanceof AggregateError ? error.errors[0] : error;
   const message = first instanceof Error ? first.message : String(first);
   const state = sqlState(error);
+  // The driver reads the URL, and the certificates that it names, only as it connects.
+  if (phase === "connecting" && isBadUrl(first)) {
+    const fix = "Check the URL and the files that it names, and percent-encode its password.";
+    return storageError("STORAGE_FAILED", schema, `could not be used: ${message}. ${fix}`, error);
+  }
   const unanswered = phase === "querying" || CUT_OFF.test(message) || "syscall" in Object(first);
   const [, code, fix] = (state === undefined
     ? unanswered && [undefined, "STORAGE_UNAVAILABLE" as const, TRY_AGAIN]
     : DIAGNOSES.find(([states]) => states.test(state))) || [undefined, "STORAGE_FAILED", "See the cause."];
   return storageError(code, schema, `could not be used: ${message}. ${fix}`, error);
+}
+
+function isBadUrl(error: unknown): boolean {
+  const { code, syscall }: NodeJS.ErrnoException = Object(error);
+  return error instanceof URIError || code === "ERR_INVALID_URL" || syscall === "open";
 }

@@ -9,7 +9,11 @@ import {
 } from "@perdure/checkpoint";
 import type { Database } from "../database/database.ts";
 import { Parameters } from "../database/parameters.ts";
+import { BY_POSITION } from "./schema/tables.ts";
 import { storedHeader } from "./thread-row.ts";
+
+/** Up to this many entries with a prefix are found by key and sorted. More are met by walking the positions. */
+const FEW_MATCHES = 1000;
 
 /** Makes posts in one statement. */
 export async function postAll(database: Database, requests: readonly PostRequest[]): Promise<PostResult[]> {
@@ -31,25 +35,30 @@ export async function postAll(database: Database, requests: readonly PostRequest
 }
 
 export async function readEntries(database: Database, request: ReadEntriesRequest): Promise<StoredEntry[]> {
-  const { schema } = database;
-  const { threadId, key, prefix, after, limit } = request;
-  const backward = request.direction === "backward";
   const values = new Parameters();
-  const conditions = [
-    `thread = (SELECT number FROM ${schema}.perdure_threads WHERE id = ${values.add(encodeText(threadId))})`,
-  ];
-  if (key !== undefined) conditions.push(`key = ${values.add(encodeText(key))}`);
-  // With the wildcards escaped, the planner makes a range of the index from the pattern.
-  if (prefix) conditions.push(`key LIKE ${values.add(`${encodeText(prefix).replace(/[\\%_]/g, "\\$&")}%`)}`);
-  if (after !== undefined) conditions.push(`position ${backward ? "<" : ">"} ${values.add(after)}`);
-  const rows = await database.query<[position: string, key: string, value: string]>(
-    `SELECT position, key, value FROM ${schema}.perdure_entries WHERE ${conditions.join(" AND ")}
-    ORDER BY position ${backward ? "DESC" : "ASC"} ${values.limit(limit)}`,
-    values.all,
-  );
+  const sql = entriesQuery(database.schema, request, values);
+  const rows = await database.query<[position: string, key: string, value: string]>(sql, values.all);
   return rows.map(([position, name, value]) => ({
     key: decodeText(name),
     value,
     position: Number(position),
   }));
+}
+
+function entriesQuery(schema: string, request: ReadEntriesRequest, values: Parameters): string {
+  const { threadId, key, prefix, after, limit } = request;
+  const backward = request.direction === "backward";
+  let matches = `SELECT position, key, value FROM ${schema}.perdure_entries
+    WHERE thread = (SELECT number FROM ${schema}.perdure_threads WHERE id = ${values.add(encodeText(threadId))})`;
+  if (key !== undefined) matches += ` AND key = ${values.add(encodeText(key))}`;
+  // With the wildcards escaped, the planner makes a range of the index from the pattern.
+  if (prefix) matches += ` AND key LIKE ${values.add(`${encodeText(prefix).replace(/[\\%_]/g, "\\$&")}%`)}`;
+  const beyond = after === undefined ? "" : `AND position ${backward ? "<" : ">"} ${values.add(after)}`;
+  const page = `ORDER BY position ${backward ? "DESC" : "ASC"} ${values.limit(limit)}`;
+  if (key !== undefined) return `${matches} ${beyond} ${page}`;
+  const walk = `${matches} AND ${BY_POSITION} ${beyond}`;
+  if (!prefix) return `${walk} ${page}`;
+  const areFew = `(SELECT count(*) <= ${FEW_MATCHES} FROM found)`;
+  return `WITH found AS (${matches} ORDER BY key LIMIT ${FEW_MATCHES + 1})
+    SELECT * FROM found WHERE ${areFew} ${beyond} UNION ALL (${walk} AND NOT ${areFew} ${page}) ${page}`;
 }

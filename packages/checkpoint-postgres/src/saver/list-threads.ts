@@ -25,10 +25,11 @@ export async function listThreads(database: Database, request: ListRequest): Pro
   if (request.due) conditions.push(`t.due_at <= (SELECT ${NOW})`);
 
   const [label, ...otherLabels] = listing.labels;
+  // Joined on the number as well, the planner would expect hardly any row, and so fetch and sort all that match.
   const labelJoin =
     label &&
     `JOIN ${schema}.perdure_labels AS l
-    ON l.thread_id = t.id AND l.thread = t.number AND l.label = ${digest(values.add(label))}`;
+    ON l.thread_id = t.id AND l.label = ${digest(values.add(label))}`;
   if (otherLabels.length > 0) {
     conditions.push(
       `${values.add(otherLabels)}::text[] <@ ARRAY(SELECT value ->> 0 FROM jsonb_each(t.metadata))`,

@@ -1,5 +1,5 @@
 import { COMMIT_DURABLY, defineFunction, lookUp, NOW } from "../../database/define-function.ts";
-import { applyUpdate, lockInOrder, writerOf } from "./fragments.ts";
+import { applyUpdate, lockInOrder, removeEntries, writerOf } from "./fragments.ts";
 
 /** The SQLSTATEs with which `perdure_append_in_transaction` stops the commit that follows it. */
 export const NOT_WRITTEN = "PD001";
@@ -26,6 +26,8 @@ function appendMany(schema: string): string {
   moment float8;
   written json;
   entries jsonb;
+  changed record;
+  gone text;
 BEGIN
   ${COMMIT_DURABLY}
   ${lockInOrder(schema)}
@@ -47,9 +49,9 @@ BEGIN
     jsonb_agg(f.entries || jsonb_build_object('thread', f.number)) FILTER (WHERE f.entries IS NOT NULL)
   INTO written, entries FROM fenced AS f;
   IF entries IS NOT NULL THEN
-    DELETE FROM ${schema}.perdure_entries AS e
-    USING jsonb_to_recordset(entries) AS c (thread bigint, remove text[])
-    WHERE ${lookUp("e.thread", "c.thread")} AND e.key = ANY (c.remove);
+    FOR changed IN SELECT * FROM jsonb_to_recordset(entries) AS c (thread bigint, remove text[]) LOOP
+      ${removeEntries(schema, "changed.thread", "changed.remove")}
+    END LOOP;
     INSERT INTO ${schema}.perdure_entries (thread, key, value)
     SELECT c.thread, p.key, p.value
     FROM jsonb_to_recordset(entries) AS c (thread bigint, put text[], first integer),

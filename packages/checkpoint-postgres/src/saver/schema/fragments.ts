@@ -33,3 +33,10 @@ export function applyUpdate(changes: string): string {
 export function writerOf(token: string): string {
   return `hashtextextended(${token}, 0)`;
 }
+
+/** Removes entries one by one, into the variable `gone`. Given a list, the planner may read all of the thread's. */
+export function removeEntries(schema: string, thread: string, keys: string): string {
+  return `FOREACH gone IN ARRAY ${keys} LOOP
+      DELETE FROM ${schema}.perdure_entries AS e WHERE e.thread = ${thread} AND e.key = gone;
+    END LOOP;`;
+}

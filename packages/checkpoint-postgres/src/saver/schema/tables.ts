@@ -3,6 +3,12 @@ const TEXT = 'text COLLATE "C"';
 /** The columns by which a listing can be narrowed, each with an index for either order. */
 export const FILTER_COLUMNS = ["status", "graph", "version"] as const;
 
+/**
+ * Holds for every entry, and a query must say it to use the index of positions. Where most threads have few
+ * entries, the planner would otherwise look for a key by walking that index, also in a thread that has many.
+ */
+export const BY_POSITION = "position > 0";
+
 /** Version 1 of the tables. Times are epoch milliseconds, and names are as `encodeText` gives them. */
 export function tables(schema: string): string[] {
   const threadIndex = (name: string, definition: string): string =>
@@ -52,9 +58,9 @@ export function tables(schema: string): string[] {
   position bigint GENERATED ALWAYS AS IDENTITY,
   key ${TEXT} NOT NULL,
   value text NOT NULL,
-  PRIMARY KEY (thread, position),
-  UNIQUE (thread, key)
+  PRIMARY KEY (thread, key)
 )`,
+    `CREATE INDEX perdure_entries_by_position ON ${schema}.perdure_entries (thread, position) WHERE ${BY_POSITION}`,
     // Keys and labels are digests, as either may be longer than an index takes.
     `CREATE TABLE ${schema}.perdure_labels (
   thread bigint,

@@ -1,5 +1,5 @@
 import { COMMIT_DURABLY, defineFunction, NOW } from "../../database/define-function.ts";
-import { applyUpdate } from "./fragments.ts";
+import { applyUpdate, removeEntries } from "./fragments.ts";
 
 /** Version 1 of the functions that write one thread. Each locks its row first. */
 export function threadFunctions(schema: string): string[] {
@@ -106,6 +106,7 @@ function compact(schema: string): string {
   firsts bigint[], lasts bigint[], seqs bigint[], texts text[], keys text[]
 ) RETURNS json`,
     `DECLARE
+  gone text;
   t ${schema}.perdure_threads;
 BEGIN
   ${COMMIT_DURABLY}
@@ -117,7 +118,7 @@ BEGIN
     END LOOP;
     INSERT INTO ${schema}.perdure_records (thread, seq, data) SELECT t.number, * FROM unnest(seqs, texts)
     ON CONFLICT (thread, seq) DO UPDATE SET data = excluded.data, writer = NULL;
-    DELETE FROM ${schema}.perdure_entries WHERE thread = t.number AND key = ANY (keys);
+    ${removeEntries(schema, "t.number", "keys")}
     UPDATE ${schema}.perdure_threads SET generation = fresh, snapshot = new_snapshot
     WHERE id = wanted RETURNING * INTO t;
   END IF;
