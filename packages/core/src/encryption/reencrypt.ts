@@ -1,17 +1,15 @@
 import type { Entry, LogRecord, Saver } from "@perdure/checkpoint";
-import { FORMAT_VERSION, type UpkeepRecord } from "../log/records.ts";
 import { checkCall, readThreadId, type ThreadId } from "../retention/arguments.ts";
 import { holdThread, readHeader, WAIT_RULES, type WaitOptions } from "../retention/hold-thread.ts";
 import { FILTER_RULES, type ThreadFilter } from "../retention/list-threads.ts";
 import { entryPages } from "../retention/read-whole.ts";
 import { type SweepReport, sweep } from "../retention/sweep.ts";
+import { isHalfCopy } from "../retention/thread-info.ts";
+import { UPKEEP } from "../retention/upkeep-record.ts";
 import { patiently } from "../thread/retry-transient.ts";
 import { type Wrapping, wrappingOf } from "./encrypt-saver.ts";
 
 const RECORDS_PER_PAGE = 4096;
-
-/** Entries can be replaced only by an append, and an append has at least one record. */
-const UPKEEP = JSON.stringify({ v: FORMAT_VERSION, t: "upkeep" } satisfies UpkeepRecord);
 
 /**
  * Stores under the saver's first key whatever of a thread is not yet, and tells whether there was any. It can be
@@ -46,6 +44,8 @@ async function reencrypt(
   const lookAhead = [outdatedRecords(wrapping, threadId).next(), outdatedEntries(wrapping, threadId).next()];
   if ((await Promise.all(lookAhead)).every(({ done }) => done)) return false;
   await holdThread(saver, threadId, await readHeader(saver, threadId), options, async (thread) => {
+    // A record would make it pass for a whole thread.
+    if (isHalfCopy(thread.header)) return await thread.delete(thread.header.mail);
     for await (const records of outdatedRecords(wrapping, threadId))
       await thread.compact({ remove: [], put: await keyring.openRecords(threadId, records) });
     for await (const entries of outdatedEntries(wrapping, threadId))

@@ -1,8 +1,12 @@
 import { GraphError } from "./graph-error.ts";
-import { describe, quote, quoteAll, suggest } from "./wording.ts";
+import { describe, describeDiscreetly, quote, quoteAll, suggest } from "./wording.ts";
 
-/** What an option accepts, besides `undefined`: a test, and the words for it. */
-export type OptionRule = readonly [accepts: (value: unknown) => boolean, expected: string];
+/** What an option accepts, besides `undefined`: a test, the words for it, and how to show what it refuses. */
+export type OptionRule = readonly [
+  accepts: (value: unknown) => boolean,
+  expected: string,
+  show?: (value: unknown) => string,
+];
 
 /** A rule for every option of `Options`, so that the compiler keeps the two in step. */
 export type OptionRules<Options> = { readonly [Name in keyof Options]-?: OptionRule };
@@ -34,7 +38,7 @@ export function oneOf(...values: string[]): OptionRule {
 }
 
 export function hasMethod(name: string, expected: string): OptionRule {
-  return [(value) => typeof Object(value)[name] === "function", expected];
+  return [(value) => typeof Object(value)[name] === "function", expected, describeDiscreetly];
 }
 
 /** The rule for an option that is itself an object of options. A mistake in those gets its own error. */
@@ -72,10 +76,15 @@ export function checkOptions(
   for (const name of required) checkOption(owner, name, options[name], rules[name] as OptionRule);
 }
 
-function checkOption(owner: string, name: string, value: unknown, [accepts, expected]: OptionRule): void {
+function checkOption(
+  owner: string,
+  name: string,
+  value: unknown,
+  [accepts, expected, show = describe]: OptionRule,
+): void {
   if (accepts(value)) return;
   throw new GraphError(
     "INVALID_OPTION",
-    `The option ${quote(name)} of ${owner} must be ${expected}, not ${describe(value)}.`,
+    `The option ${quote(name)} of ${owner} must be ${expected}, not ${show(value)}.`,
   );
 }

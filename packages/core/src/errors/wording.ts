@@ -25,6 +25,11 @@ export function describe(value: unknown): string {
     : `an instance of ${type || "an unnamed class"}`;
 }
 
+/** As `describe`, where a connection is expected: a string may be its address, with a password in it. */
+export function describeDiscreetly(value: unknown): string {
+  return typeof value === "string" ? "a string" : describe(value);
+}
+
 /** Writes the way into a value as code would: `order.lines[2]`. */
 export function pathText(root: string, path: readonly PropertyKey[]): string {
   const steps = path.slice(0, MOST_LISTED).map((step) => {

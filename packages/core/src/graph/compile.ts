@@ -4,6 +4,7 @@ import type { Face, Program } from "../engine/program.ts";
 import { BREAKPOINTS, type Breakpoints, STORE } from "../engine/run-config.ts";
 import type { StateObject } from "../engine/state-values.ts";
 import { checkOptions, hasMethod, MILLISECONDS, type OptionRules, TEXT } from "../errors/check-options.ts";
+import { describeDiscreetly } from "../errors/wording.ts";
 import { MIGRATE, type Migrate } from "../policies/migration.ts";
 import { DEFAULT_LEASE_MS } from "../thread/lease-keeper.ts";
 import { SAVER } from "../thread/saver-state.ts";
@@ -39,7 +40,7 @@ export interface CompileOptions<Node extends string = string, State = StateObjec
 }
 
 const RULES: OptionRules<CompileOptions> = {
-  checkpointer: [(value) => typeof value === "boolean" || SAVER[0](value), SAVER[1]],
+  checkpointer: [(value) => typeof value === "boolean" || SAVER[0](value), SAVER[1], describeDiscreetly],
   store: STORE,
   cache: hasMethod("clear", "a cache, such as InMemoryCache"),
   interruptBefore: BREAKPOINTS,

@@ -21,6 +21,8 @@ export class ThreadState {
   spent: Amounts = NOTHING_SPENT;
   /** The number of the last record folded in. */
   head = 0;
+  /** The last that was not `upkeep`. */
+  #moved = 0;
   /** What a reader pays, in characters, to get here from the last snapshot. */
   replayCost = 0;
   /** The part of that which is the snapshot itself. */
@@ -44,6 +46,11 @@ export class ThreadState {
   /** Whether there is a run that nobody stopped on purpose, which is to be finished. */
   get unfinished(): boolean {
     return this.status === "running" || this.status === "drained";
+  }
+
+  /** Whether the thread has changed since its log ended at `head`, in a way that a run could tell. */
+  movedSince(head: number): boolean {
+    return head < this.#moved || head > this.head;
   }
 
   /** Forgets the subgraphs that a task or call has started, at any depth, but for those that keep their state. */
@@ -72,6 +79,7 @@ export class ThreadState {
     const { pool, frames } = this;
     const frame = frames.get((record as { in?: number }).in ?? 0) as Frame;
     this.head = seq;
+    if (record.t !== "upkeep") this.#moved = seq;
     switch (record.t) {
       case undefined:
         foldShortStep(this, frame, record);

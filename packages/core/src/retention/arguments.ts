@@ -2,7 +2,7 @@ import type { Saver } from "@perdure/checkpoint";
 import { threadIdOf } from "../engine/run-config.ts";
 import { checkOptions, type OptionRule } from "../errors/check-options.ts";
 import { GraphError } from "../errors/graph-error.ts";
-import { describe } from "../errors/wording.ts";
+import { describeDiscreetly } from "../errors/wording.ts";
 import { SAVER } from "../thread/saver-state.ts";
 
 /** A thread's id: a string of 1 to 512 characters, or an integer, which means its digits. */
@@ -17,7 +17,7 @@ export function checkCall(
   required?: readonly string[],
 ): void {
   if (!SAVER[0](saver))
-    throw new GraphError("INVALID_OPTION", `${owner} takes a saver first, not ${describe(saver)}.`);
+    throw new GraphError("INVALID_OPTION", `${owner} takes a saver first, not ${describeDiscreetly(saver)}.`);
   checkOptions(owner, options, rules, required);
 }
 

@@ -11,7 +11,8 @@ import { toStoredError } from "../thread/stored-error.ts";
 import { checkCall, readThreadId, type ThreadId } from "./arguments.ts";
 import { type HeldThread, holdThread, readHeader, WAIT_RULES, type WaitOptions } from "./hold-thread.ts";
 import { entryPages, readWholeLog, type WholeLog } from "./read-whole.ts";
-import { COPYING, checkOwnMetadata, infoOf, isPresent, type ThreadInfo } from "./thread-info.ts";
+import { COPYING, checkOwnMetadata, infoOf, isHalfCopy, isPresent, type ThreadInfo } from "./thread-info.ts";
+import { UPKEEP } from "./upkeep-record.ts";
 
 export interface CopyOptions extends WaitOptions {
   /** The copy's id. By default a random one, or on another saver, the original's. */
@@ -65,16 +66,22 @@ export async function copyThread(
     ? await holdThread(saver, from, original, options, () => readIdentical(saver, from))
     : await readSeparate(saver, from);
   const metadata = { ...contents.source.header.metadata, ...options.metadata };
-  return await holdThread(target, to, existing, options, async (thread) => {
+  const fill = async (thread: HeldThread): Promise<ThreadHeader | undefined> => {
     refuseToOverwrite(thread.header);
+    // Its mail counter cannot be set back, and it may have been a copy of another thread.
+    if (isHalfCopy(thread.header)) return void (await thread.delete(thread.header.mail));
     try {
-      return infoOf(await write(target, thread, contents, metadata));
+      return await write(target, thread, contents, metadata);
     } catch (error) {
       // What cannot be cleared away now is not shown, and gives way to the next copy.
-      await clearAway(target, thread, contents).catch(() => {});
+      await clearAway(target, thread).catch(() => {});
       throw error;
     }
-  });
+  };
+  for (;;) {
+    const copy = await holdThread(target, to, existing, options, fill);
+    if (copy) return infoOf(copy);
+  }
 }
 
 async function readSource(saver: Saver, threadId: string): Promise<WholeLog> {
@@ -90,7 +97,8 @@ async function readIdentical(saver: Saver, threadId: string): Promise<Contents> 
   const source = await readSource(saver, threadId);
   const { status, graph, version, wakeAt } = source.header;
   const header = { status, graph, version, wakeAt, ...dueIfUnfinished(source.header) };
-  return { source, append: { records: source.records, header }, entries };
+  const records = source.records.length > 0 ? source.records : [UPKEEP];
+  return { source, append: { records, header }, entries };
 }
 
 /** Nothing runs in it by itself: a worker would repeat, under new keys, what the original is doing. */
@@ -120,23 +128,21 @@ async function write(
   const { source, append, entries } = contents;
   const { threadId } = thread.header;
   const remove = Object.keys(thread.header.metadata);
-  await patiently(() => saver.setMetadata({ threadId, remove, set: { ...metadata, [COPYING]: true } }));
-  for (const entry of toPost(contents)) await patiently(() => saver.post({ threadId, ...entry }));
+  // Only a post gives a thread unread mail.
+  const posts = entries.slice(0, source.header.mail > source.header.mailSeen ? 1 : 0);
+  await patiently(() =>
+    saver.setMetadata({ threadId, remove, set: { ...metadata, [COPYING]: posts.length } }),
+  );
+  for (const entry of posts) await patiently(() => saver.post({ threadId, ...entry }));
   if (append.records.length > 0)
     await thread.append({ ...append, snapshot: source.header.snapshot, putEntries: entries });
   if (source.repeats.length > 0) await thread.compact({ remove: source.repeats, put: [] });
   return await patiently(() => saver.setMetadata({ threadId, remove: [COPYING] }));
 }
 
-/** Only a post gives a thread unread mail, and only a post adds an entry without a record. */
-function toPost({ source: { header }, entries }: Contents): readonly Entry[] {
-  return header.head === 0 ? entries : entries.slice(0, header.mail > header.mailSeen ? 1 : 0);
-}
-
-async function clearAway(saver: Saver, thread: HeldThread, contents: Contents): Promise<void> {
+async function clearAway(saver: Saver, thread: HeldThread): Promise<void> {
   const header = (await saver.read({ threadId: thread.header.threadId, limit: 0 }))?.header;
-  if (header && !isPresent(header) && header.mail <= toPost(contents).length)
-    await thread.delete(header.mail);
+  if (header && isHalfCopy(header)) await thread.delete(header.mail);
 }
 
 function refuseToOverwrite(header: ThreadHeader): void {

@@ -87,19 +87,22 @@ async function workOutPruning(saver: Saver, threadId: string, keep: number): Pro
 async function rollbackPoint(
   saver: Saver,
   reader: LogReader,
-  { threadId, run, unfinished }: ThreadState,
+  { threadId, run, status, unfinished }: ThreadState,
 ): Promise<number[]> {
   const after = run?.start.after ?? 0;
+  // A cancel from the run's own process leaves no mail, and gives the lease up before it rolls back.
   const possible =
-    unfinished || (await saver.readEntries({ threadId, key: cancelKey(after), limit: 1 })).length > 0;
+    unfinished ||
+    status === "aborted" ||
+    (await saver.readEntries({ threadId, key: cancelKey(after), limit: 1 })).length > 0;
   return possible && after > 0 && (await reader.at(after)).record.t !== "pruned" ? [after] : [];
 }
 
 /** Whether these gaps are more than those of an earlier pruning, and the start of the thread's first run. */
 async function holdAnything(reader: LogReader, gaps: CompactRequest["remove"]): Promise<boolean> {
   for (const [first, last] of gaps) {
-    const { record } = await reader.at(last);
-    if (record.t === "pruned" ? record.first > first : record.t !== "start" || last > 1) return true;
+    const { seq, record } = await reader.at(last);
+    if (record.t === "pruned" ? seq > first : record.t !== "start" || last > 1) return true;
   }
   return false;
 }

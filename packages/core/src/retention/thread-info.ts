@@ -6,7 +6,10 @@ import { patiently } from "../thread/retry-transient.ts";
 import { checkCall, readThreadId, type ThreadId } from "./arguments.ts";
 import { readHeader } from "./hold-thread.ts";
 
-/** The metadata key that a copy has until it is whole. Metadata and records cannot be written in one call. */
+/**
+ * The metadata key that a copy has until it is whole, as metadata and records cannot be written in one call. Its value
+ * is how many entries the copy posts.
+ */
 export const COPYING = "__perdure_copying__";
 
 /** Whether a thread with this status has a run that is still to be finished. */
@@ -72,6 +75,12 @@ export function isPresent(header: ThreadHeader): boolean {
   if (header.head > 0) return true;
   if (Object.hasOwn(header.metadata, COPYING)) return false;
   return header.mail > 0 || header.leaseExpiresAt === null || Object.keys(header.metadata).length > 0;
+}
+
+/** Whether it has nothing but what an unfinished copy gave it. */
+export function isHalfCopy({ head, mail, metadata }: ThreadHeader): boolean {
+  const posts = metadata[COPYING];
+  return head === 0 && typeof posts === "number" && mail <= posts;
 }
 
 /** A status that this release does not know counts as waiting. */

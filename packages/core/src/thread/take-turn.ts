@@ -26,7 +26,7 @@ export async function turnForInput(
     if (room.parkedAt !== undefined || (call.caller && room.line.size > 0)) {
       const claim = await claimThread(thread, call.stopper);
       if (!(claim instanceof Session)) refuseDeadlock(call, claim);
-      else if (claim.state.head === room.parkedAt) return claim;
+      else if (room.parkedAt !== undefined && !claim.state.movedSince(room.parkedAt)) return claim;
       else await claim.abandon();
     }
     let queued = room.line.add(waiter).size > 1;
@@ -46,9 +46,9 @@ export async function turnForInput(
         await waiter.sleep();
       } else if (claim.state.unfinished && recoverable) {
         // Waiting for the lease of a process that was dead already is not waiting behind a run.
-        queued &&= claim.state.head !== room.head;
+        queued &&= claim.state.movedSince(room.head);
         recoverable = await recover(claim);
-      } else if (queued && claim.state.status === "paused" && claim.state.head !== room.head) {
+      } else if (queued && claim.state.status === "paused" && claim.state.movedSince(room.head)) {
         room.parkedAt = claim.state.head;
         await claim.abandon();
         do await waiter.sleep();
@@ -106,7 +106,7 @@ export async function turnToContinue(
   const session = await turnAhead(thread, call, (header) => {
     firstHead ??= header.head;
   });
-  return [session, firstHead !== undefined && firstHead !== session.state.head];
+  return [session, firstHead !== undefined && session.state.movedSince(firstHead)];
 }
 
 /**

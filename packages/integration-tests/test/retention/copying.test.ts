@@ -1,5 +1,6 @@
 import { MemorySaver } from "@perdure/checkpoint-memory";
 import { SaverError } from "@perdure/core";
+import { encryptSaver, generateSecret, reencryptThreads } from "@perdure/core/encryption";
 import { copyThread, getThread, listThreads, pruneThread, setThreadMetadata } from "@perdure/core/retention";
 import { expect, test } from "vitest";
 import { rejection } from "../support/async.ts";
@@ -17,6 +18,16 @@ const story = (history) =>
 async function keyOnContinuing(checkpointer, config) {
   const b = (_state, { idempotencyKey }) => ({ value: idempotencyKey });
   return (await chain({ a: logs("a"), b }, { checkpointer }).invoke(null, config)).value;
+}
+
+/** A saver whose process dies at its first call of `fatal`. Its leases lapse at once. */
+function dyingAt(fatal, inner) {
+  let dead = false;
+  return intercept(inner, (method, request, proceed) => {
+    dead ||= method === fatal;
+    if (dead) throw new SaverError("STORAGE_CLOSED", "The process has crashed.");
+    return method === "claim" ? inner.claim({ ...request, leaseMs: 0 }) : proceed();
+  });
 }
 
 onEachSaver("copying a thread", (open) => {
@@ -77,6 +88,65 @@ onEachSaver("copying a thread", (open) => {
         { value: "a!" },
       ]);
     expect(await keyOnContinuing(saver, thread)).toBe(key);
+  });
+
+  test("an identical copy of a thread that has never run keeps its header, and its read mail stays read", async () => {
+    const saver = await open();
+    const create = { graph: "refund", version: 2, wakeAt: Date.now() + 86_400_000 };
+    const lease = { threadId: THREAD_ID, token: "t" };
+    await saver.post({ threadId: THREAD_ID, key: "k", value: "v", create });
+    await saver.claim({ ...lease, leaseMs: 10_000 });
+    await saver.release({ ...lease, mailSeen: 1 });
+    await copyThread(saver, THREAD_ID, { threadId: "copy", identical: true });
+    expect(await headerOf(saver, "copy")).toMatchObject({ ...create, status: "new" });
+    expect(await saver.readEntries({ threadId: "copy", limit: 9 })).toMatchObject([{ key: "k", value: "v" }]);
+    expect(await dueIds(saver)).toEqual([]);
+    expect(await historyOf(asking(saver), "copy")).toEqual([]);
+    expect((await asking(saver).invoke({}, copy)).log).toEqual(["a"]);
+  });
+
+  test("a copy inherits no mail from one that crashed under the same id", async () => {
+    const saver = await open();
+    for (const config of [thread, onThread("other")]) await asking(saver).invoke({}, config);
+    await saver.post({ threadId: THREAD_ID, key: "k", value: "v" });
+    await rejection(
+      copyThread(saver, THREAD_ID, { threadId: "copy", identical: true, saver: dyingAt("append", saver) }),
+    );
+    await copyThread(saver, "other", { threadId: "copy" });
+    expect(await saver.readEntries({ threadId: "copy", limit: 9 })).toEqual([]);
+    expect(await dueIds(saver)).toEqual([THREAD_ID]);
+  });
+
+  test("a move that crashed is still absent after a change of key, and can be made again", async () => {
+    const [source, inner] = [new MemorySaver(), await open()];
+    const [old, next] = ["old", "next"].map((id) => ({ id, secret: generateSecret() }));
+    await asking(source).invoke({}, thread);
+    await source.post({ threadId: THREAD_ID, key: "k", value: "v" });
+    const dying = encryptSaver(dyingAt("append", inner), { keys: [old] });
+    await rejection(copyThread(source, THREAD_ID, { saver: dying, identical: true }));
+    expect(await reencryptThreads(encryptSaver(inner, { keys: [next, old] }))).toMatchObject({
+      busy: [],
+      failed: [],
+    });
+
+    const saver = encryptSaver(inner, { keys: [next] });
+    expect(await getThread(saver, THREAD_ID)).toBeUndefined();
+    await copyThread(source, THREAD_ID, { saver, identical: true });
+    expect(await saver.readEntries({ threadId: THREAD_ID, limit: 9 })).toMatchObject([{ value: "v" }]);
+    expect((await asking(saver).invoke(resume("yes"), thread)).log).toEqual(["a", "yes", "z"]);
+  });
+
+  test("pruning removes the fillers that a crash left in the copy of a pruned thread", async () => {
+    const checkpointer = await open();
+    const graph = loop(50, undefined, { checkpointer });
+    await graph.invoke({}, { ...thread, recursionLimit: 1000 });
+    await pruneThread(checkpointer, THREAD_ID, { keep: 2 });
+    await rejection(
+      copyThread(checkpointer, THREAD_ID, { threadId: "copy", saver: dyingAt("compact", checkpointer) }),
+    );
+    expect(await pruneThread(checkpointer, "copy", { keep: 2 })).toBe(true);
+    expect(story(await historyOf(graph, "copy"))).toEqual(story(await historyOf(graph)));
+    expect((await storedRecords(checkpointer, "copy")).length).toBeLessThan(10);
   });
 
   test("overwrites nothing, and of two copies to one id, one wins", async () => {
@@ -158,4 +228,15 @@ onEachSaver("copying a thread", (open) => {
     expect(story(await historyOf(graph, "copy"))).toEqual(story(await historyOf(graph)));
     expect((await storedRecords(checkpointer, "copy")).length).toBeLessThan(10);
   });
+});
+
+test.for([
+  ["listThreads()", (url) => listThreads(url)],
+  ["encryptSaver()", async (url) => encryptSaver(url, { keys: [] })],
+  ["copyThread()", (saver) => copyThread(new MemorySaver(), THREAD_ID, { saver })],
+  ["compile()", async (checkpointer) => asking(checkpointer)],
+])("%s does not show a connection string that it was given for a saver", async ([, call]) => {
+  const { code, message } = await rejection(call("postgres://ann:hunter2@localhost/threads"));
+  expect([code, message]).toEqual(["INVALID_OPTION", expect.stringContaining("not a string")]);
+  expect(message).not.toContain("hunter2");
 });

@@ -45,3 +45,12 @@ describeTransactionalSaver("an encrypted PostgresSaver, whose transactions are a
     close: () => Promise.all([saver.end(), peer.end(), pool.end()]).then(() => destroy(schema)),
   };
 });
+
+describeSaver("an encrypted RedisSaver", async () => {
+  const { create, connect, destroy } = backends.find(({ name }) => name === "redis");
+  const prefix = await create();
+  const [saver, peer] = [await connect(prefix), await connect(prefix)].map((inner) =>
+    encryptSaver(inner, { keys }),
+  );
+  return { saver, peer, close: () => Promise.all([saver.end(), peer.end()]).then(() => destroy(prefix)) };
+});

@@ -26,7 +26,7 @@ export async function startHeldRun(checkpointer, threadId = THREAD_ID, options =
     place.release();
     return running;
   };
-  return { key, finish };
+  return { key, running, finish };
 }
 
 /** Leaves the thread as a process does that died in its second node, with the lease lapsed. Gives that node's key. */

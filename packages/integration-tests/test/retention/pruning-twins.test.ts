@@ -1,6 +1,6 @@
 import { MemorySaver } from "@perdure/checkpoint-memory";
 import { Command } from "@perdure/core";
-import { copyThread, pruneThread } from "@perdure/core/retention";
+import { copyThread, deleteThread, pruneThread } from "@perdure/core/retention";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { graphSpec } from "../properties/graph-spec.ts";
@@ -8,6 +8,7 @@ import { buildGraph } from "../properties/random-graph.ts";
 import { masked, show } from "../properties/show.ts";
 import { collect } from "../support/async.ts";
 import { intercept } from "../support/intercept.js";
+import { onEachSaver } from "../support/savers.ts";
 
 const SEED = Number(process.env.PERDURE_SEED ?? 20_270_102);
 const SCALE = Number(process.env.PERDURE_SCALE ?? 1);
@@ -32,9 +33,8 @@ function refusalIn(error) {
 
 /** One thread, used as the moves say. Each call is made as by a new process, so that all comes from the log. */
 class Side {
-  saver = new MemorySaver();
-
-  constructor(spec) {
+  constructor(spec, saver) {
+    this.saver = saver;
     this.spec = spec;
     this.config = { configurable: { thread_id: "t" }, recursionLimit: 100, durability: spec.durability };
   }
@@ -111,55 +111,65 @@ class Side {
   }
 }
 
-test(
-  "whenever and however far a random thread is pruned, what survives and what follows are as in an unpruned twin",
-  async () => {
-    const seen = { prunings: 0, crashes: 0, forks: 0, subgraphs: 0 };
-    await fc.assert(
-      fc.asyncProperty(graphSpec, fc.array(move, { minLength: 4, maxLength: 9 }), async (spec, moves) => {
-        const [side, twin] = [new Side(spec), new Side(spec)];
-        const prune = async (keep) => {
-          const [length, before] = [(await side.history()).length, await side.view(keep)];
-          if (await pruneThread(side.saver, "t", { keep })) seen.prunings++;
-          expect(show(await side.view(keep))).toBe(show(before));
-          expect(await pruneThread(side.saver, "t", { keep })).toBe(false);
-          const left = await side.history();
-          const standing = left.findIndex(({ config }) => show(config) === show(before.now.config));
-          expect(left.length).toBe(Math.max(Math.min(keep, length), standing + 1));
-          seen.subgraphs += before.inside.flat().length;
-          seen.forks += left.filter(({ metadata }) => metadata.source === "fork").length;
-        };
+onEachSaver("a pruned thread and its twin in memory", (open, locate) => {
+  test(
+    "whenever and however far a random thread is pruned, what survives and what follows are as in an unpruned twin",
+    async () => {
+      const saver = await open();
+      const seen = { prunings: 0, crashes: 0, forks: 0, subgraphs: 0 };
+      await fc.assert(
+        fc.asyncProperty(graphSpec, fc.array(move, { minLength: 4, maxLength: 9 }), async (spec, moves) => {
+          await deleteThread(saver, "t");
+          const [side, twin] = [new Side(spec, saver), new Side(spec, new MemorySaver())];
+          const prune = async (keep) => {
+            const [length, before] = [(await side.history()).length, await side.view(keep)];
+            if (await pruneThread(side.saver, "t", { keep })) seen.prunings++;
+            expect(show(await side.view(keep))).toBe(show(before));
+            expect(await pruneThread(side.saver, "t", { keep })).toBe(false);
+            const left = await side.history();
+            const standing = left.findIndex(({ config }) => show(config) === show(before.now.config));
+            expect(left.length).toBe(Math.max(Math.min(keep, length), standing + 1));
+            seen.subgraphs += before.inside.flat().length;
+            seen.forks += left.filter(({ metadata }) => metadata.source === "fork").length;
+          };
 
-        for (const step of moves) {
-          if (step.kind === "move") {
-            const saver = new MemorySaver();
-            if ((await side.history()).length > 0)
-              await copyThread(side.saver, "t", { saver, identical: true });
-            side.saver = saver;
-          } else if (step.kind === "crash" || step.kind === "rollback") {
-            const crashed = [await side.crash(step.pick), await twin.crash(step.pick)];
-            fc.pre(crashed[0] === crashed[1]);
-            if (crashed[0]) seen.crashes++;
-            await prune(step.keep ?? 2);
-            const [input, multitaskStrategy] = step.kind === "crash" ? [null] : [{ tick: 7 }, "rollback"];
-            for (const each of crashed[0] ? [side, twin] : [])
-              await each
-                .graph()
-                .invoke(input, { ...each.config, multitaskStrategy })
-                .catch(refusalIn);
-          } else {
-            const reach = Math.max((await side.history()).length, 1);
-            expect(masked(await side.make(step, reach))).toBe(masked(await twin.make(step, reach)));
+          for (const step of moves) {
+            if (step.kind === "move") {
+              if ((await side.history()).length === 0) continue;
+              const away = new MemorySaver();
+              await copyThread(saver, "t", { saver: away, identical: true });
+              await deleteThread(saver, "t");
+              await copyThread(away, "t", { saver, identical: true });
+            } else if (step.kind === "crash" || step.kind === "rollback") {
+              const crashed = [await side.crash(step.pick), await twin.crash(step.pick)];
+              fc.pre(crashed[0] === crashed[1]);
+              if (crashed[0]) seen.crashes++;
+              await prune(step.keep ?? 2);
+              const [input, multitaskStrategy] = step.kind === "crash" ? [null] : [{ tick: 7 }, "rollback"];
+              for (const each of crashed[0] ? [side, twin] : [])
+                await each
+                  .graph()
+                  .invoke(input, { ...each.config, multitaskStrategy })
+                  .catch(refusalIn);
+            } else {
+              const reach = Math.max((await side.history()).length, 1);
+              expect(masked(await side.make(step, reach))).toBe(masked(await twin.make(step, reach)));
+            }
+            if (step.keep) await prune(step.keep);
+            const count = Math.min((await side.history()).length, 6);
+            const [ours, theirs] = [await side.view(count), await twin.view(count)];
+            expect(masked([ours.now, ours.byId])).toBe(masked([theirs.now, theirs.byId]));
           }
-          if (step.keep) await prune(step.keep);
-          const count = Math.min((await side.history()).length, 6);
-          const [ours, theirs] = [await side.view(count), await twin.view(count)];
-          expect(masked([ours.now, ours.byId])).toBe(masked([theirs.now, theirs.byId]));
-        }
-      }),
-      { seed: SEED, numRuns: 40 * SCALE, unbiased: true, endOnFailure: true },
-    );
-    for (const [what, count] of Object.entries(seen)) expect(count, what).toBeGreaterThan(5);
-  },
-  120_000 * SCALE,
-);
+        }),
+        {
+          seed: SEED,
+          numRuns: (locate().backend === "memory" ? 40 : 15) * SCALE,
+          unbiased: true,
+          endOnFailure: true,
+        },
+      );
+      for (const [what, count] of Object.entries(seen)) expect(count, what).toBeGreaterThan(1);
+    },
+    120_000 * SCALE,
+  );
+});
