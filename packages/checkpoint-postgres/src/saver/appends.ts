@@ -7,6 +7,7 @@ import {
   updatesThread,
 } from "@perdure/checkpoint";
 import type { Database } from "../database/database.ts";
+import { textArray } from "../database/long-texts.ts";
 import { writerOf } from "./schema/fragments.ts";
 import { parseThread, storedUpdate } from "./thread-row.ts";
 
@@ -48,10 +49,8 @@ export async function appendAll(
   const [lone] = requests;
   if (requests.length === 1 && lone !== undefined && !changesEntries(lone))
     return [await appendOne(database, lone)];
-  const mail = await database.callForJson<Record<number, number>>(
-    "perdure_append",
-    appendArguments(requests),
-  );
+  const [json, texts] = appendArguments(requests);
+  const mail = await database.callForJson<Record<number, number>>("perdure_append", [json, textArray(texts)]);
   return requests.map((request, place) => resultOf(request, mail?.[place]));
 }
 
@@ -60,7 +59,7 @@ async function appendOne(database: Database, request: AppendRequest): Promise<Ap
   const mail = await database.callForJson<number>("perdure_append_one", [
     ...[threadId, token, generation].map(encodeText),
     head,
-    records,
+    textArray(records),
     changesOf(request),
   ]);
   return resultOf(request, mail);
@@ -93,7 +92,7 @@ export async function judgeUnwritten(
       SELECT data FROM ${schema}.perdure_records
       WHERE thread = t.number AND seq > $3::bigint AND seq <= $3 + cardinality($4) AND writer = ${writerOf("$2")} ORDER BY seq
     ) FROM ${schema}.perdure_threads AS t WHERE id = $1`,
-    [encodeText(threadId), encodeText(token), head, records],
+    [encodeText(threadId), encodeText(token), head, textArray(records)],
   );
   const thread = parseThread(json);
   assertSameLog(thread, request);

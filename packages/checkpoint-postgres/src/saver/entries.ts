@@ -8,6 +8,7 @@ import {
   type StoredEntry,
 } from "@perdure/checkpoint";
 import type { Database } from "../database/database.ts";
+import { textArray } from "../database/long-texts.ts";
 import { Parameters } from "../database/parameters.ts";
 import { BY_POSITION } from "./schema/tables.ts";
 import { storedHeader } from "./thread-row.ts";
@@ -23,7 +24,7 @@ export async function postAll(database: Database, requests: readonly PostRequest
   });
   const rows = await database.call<[place: string, position: string, mail: string, earlier: string | null]>(
     "perdure_post",
-    [JSON.stringify(stored), requests.map(({ value }) => value)],
+    [JSON.stringify(stored), textArray(requests.map(({ value }) => value))],
   );
   const results: PostResult[] = [];
   for (const [place, position, mail, earlier] of rows) {

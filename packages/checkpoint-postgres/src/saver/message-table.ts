@@ -1,6 +1,7 @@
 import { decodeText, encodeText, type MessageSource, type StoredMessage } from "@perdure/checkpoint";
 import type { Pool } from "pg";
 import type { Database } from "../database/database.ts";
+import { textArray } from "../database/long-texts.ts";
 import { watchNotices } from "./watch-notices.ts";
 
 /** A message that waits to be published. */
@@ -19,7 +20,7 @@ export class MessageTable implements MessageSource {
   async publishAll(publications: readonly Publication[]): Promise<[]> {
     await this.#database.call("perdure_publish", [
       publications.map(([channel]) => encodeText(channel)),
-      publications.map(([, message]) => message),
+      textArray(publications.map(([, message]) => message)),
     ]);
     return [];
   }

@@ -10,6 +10,7 @@ import {
   type ThreadHeader,
 } from "@perdure/checkpoint";
 import type { Database } from "../database/database.ts";
+import { textArray } from "../database/long-texts.ts";
 import { storedMetadata, type ThreadRow, threadFromRow } from "./thread-row.ts";
 
 export async function setMetadata(database: Database, request: MetadataRequest): Promise<ThreadHeader> {
@@ -31,7 +32,7 @@ export async function compact(database: Database, request: CompactRequest): Prom
     ...fenceOf(request),
     ...[encodeText(request.generation), request.head, fresh, request.snapshot],
     ...[remove.map(([first]) => first), remove.map(([, last]) => last)],
-    ...[[...put.keys()], [...put.values()], removeEntries.map(encodeText)],
+    ...[[...put.keys()], textArray([...put.values()]), removeEntries.map(encodeText)],
   ]);
   const thread = row && threadFromRow(row);
   if (thread?.state.generation !== fresh) assertMayCompact(thread, request);

@@ -1,6 +1,7 @@
 import { type AppendRequest, type AppendResult, checkAppend, SaverError } from "@perdure/checkpoint";
-import { escapeLiteral, type PoolClient } from "pg";
+import type { PoolClient } from "pg";
 import type { Database } from "../database/database.ts";
+import { textLiteral } from "../database/long-texts.ts";
 import { sqlState } from "../database/storage-errors.ts";
 import { appendArguments, judgeUnwritten, resultOf } from "./appends.ts";
 import { NOT_IN_TRANSACTION, NOT_WRITTEN } from "./schema/append-functions.ts";
@@ -42,7 +43,7 @@ async function appendAndCommit(
   request: AppendRequest,
 ): Promise<number | undefined> {
   const [json, texts] = appendArguments([request]);
-  const call = `${database.schema}.perdure_append_in_transaction(${escapeLiteral(json)}, ARRAY[${texts.map(escapeLiteral)}])`;
+  const call = `${database.schema}.perdure_append_in_transaction(${textLiteral(json)}, ARRAY[${texts.map(textLiteral)}])`;
   try {
     const [[mail] = []] = await database.send(client, `SELECT ${call}; COMMIT`);
     return Number(mail);

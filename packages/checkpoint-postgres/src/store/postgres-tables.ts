@@ -14,6 +14,7 @@ import {
   type VectorRanking,
 } from "@perdure/checkpoint";
 import type { Database, Row } from "../database/database.ts";
+import { textArray } from "../database/long-texts.ts";
 import { filterValues } from "./conditions.ts";
 import { formatVectors, parseVectors } from "./float-arrays.ts";
 
@@ -74,7 +75,7 @@ export class PostgresTables implements StoreTables {
       writes.map(({ address }) => address),
       writes.map(({ longAddress }) => longAddress),
       writes.map(({ scopes }) => scopes.join("\n")),
-      writes.map(({ json }) => json),
+      textArray(writes.map(({ json }) => json)),
       writes.map(({ vectors }) => vectors[0]?.length ?? 0),
       writes.map(({ vectors }) => vectors.length),
       writes.map(({ vectors }) => formatVectors(vectors)),
