@@ -23,6 +23,11 @@ export interface WaitOptions {
   readonly waitMs?: number | undefined;
 }
 
+interface HoldOptions extends WaitOptions {
+  /** For how long after its lease has lapsed a run still counts as alive. By default the saver alone decides. */
+  readonly graceMs?: number;
+}
+
 export const WAIT_RULES: OptionRules<WaitOptions> = {
   waitMs: [(value) => typeof value === "number" && value >= 0, "a number of milliseconds, 0 or more"],
 };
@@ -96,7 +101,7 @@ export async function holdThread<Result>(
   saver: Saver,
   threadId: string,
   seen: ThreadHeader | undefined,
-  { waitMs = 0 }: WaitOptions,
+  { waitMs = 0, graceMs }: HoldOptions,
   work: (thread: HeldThread) => Promise<Result>,
 ): Promise<Result> {
   const shared = stateOfSaver(saver);
@@ -106,7 +111,8 @@ export async function holdThread<Result>(
   for (let last = seen; ; ) {
     const known = last && { generation: last.generation, head: last.head };
     // A run of this process is alive even if its lease has lapsed, and one that cancels it needs it as it was left.
-    const inUse = shared.sessions.has(threadId) || shared.rooms.get(threadId)?.ahead;
+    const inUse =
+      shared.sessions.has(threadId) || shared.rooms.get(threadId)?.ahead || isInGrace(last, graceMs);
     const claim = inUse ? undefined : await patiently(() => saver.claim({ ...lease, known }));
     if (claim?.claimed) {
       const { header, takeover, now } = claim;
@@ -125,7 +131,7 @@ export async function holdThread<Result>(
           header: takeover ? dueIfUnfinished(header) : undefined,
         };
         // A lease that could not be released lapses.
-        if (!thread.deleted) await saver.release(release).catch(() => {});
+        if (!thread.deleted) await patiently(() => saver.release(release)).catch(() => {});
         shared.rooms.get(threadId)?.ring();
       }
     }
@@ -135,7 +141,12 @@ export async function holdThread<Result>(
         `Thread ${quote(threadId)} is in use. Try again when its run has stopped, or pass waitMs.`,
       );
     }
-    last = claim?.header ?? last;
     await new Stopper().wait(POLL_MS);
+    last = await readHeader(saver, threadId);
   }
+}
+
+function isInGrace(header: ThreadHeader | undefined, graceMs: number | undefined): boolean {
+  if (graceMs === undefined || header?.status !== "running" || header.leaseExpiresAt === null) return false;
+  return Date.now() < header.leaseExpiresAt + graceMs;
 }

@@ -20,6 +20,9 @@ export interface PruneOptions extends WaitOptions {
 
 const RULES: OptionRules<PruneOptions> = { keep: COUNT, ...WAIT_RULES };
 
+/** A run that is stalled or cut off from the database goes on if nobody takes its lease, and pruning can wait. */
+const GRACE_MS = 5 * 60_000;
+
 interface Pruning {
   /** The thread as it was when this was worked out. */
   readonly header: ThreadHeader;
@@ -47,14 +50,20 @@ async function prune(saver: Saver, threadId: string, options: PruneOptions): Pro
   // Done ahead of the claim, so that runs wait only for the commit.
   const early = await workOut();
   if (early === undefined) return false;
-  return await holdThread(saver, threadId, early.header, options, async (thread) => {
-    const same = (["generation", "head", "mail"] as const).every(
-      (field) => thread.header[field] === early.header[field],
-    );
-    const pruning = same ? early : await workOut();
-    if (pruning) await thread.compact(pruning.change);
-    return pruning !== undefined;
-  });
+  return await holdThread(
+    saver,
+    threadId,
+    early.header,
+    { ...options, graceMs: GRACE_MS },
+    async (thread) => {
+      const same = (["generation", "head", "mail"] as const).every(
+        (field) => thread.header[field] === early.header[field],
+      );
+      const pruning = same ? early : await workOut();
+      if (pruning) await thread.compact(pruning.change);
+      return pruning !== undefined;
+    },
+  );
 }
 
 async function workOutPruning(saver: Saver, threadId: string, keep: number): Promise<Pruning | undefined> {

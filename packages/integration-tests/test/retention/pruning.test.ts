@@ -107,12 +107,15 @@ onEachSaver("pruning a thread", (open) => {
     const { finish } = await startHeldRun(await open(), "running");
     await crashRun(saver);
     await rewriteRecord(saver, 3, "not a record", "damaged");
-    expect(await pruneThreads(saver, { keep: 1 })).toEqual({
-      changed: 2,
-      busy: ["running"],
+    const report = await pruneThreads(saver, { keep: 1 });
+    expect({ ...report, busy: report.busy.sort() }).toEqual({
+      changed: 1,
+      busy: ["running", THREAD_ID],
       failed: [{ threadId: "damaged", error: expect.objectContaining({ code: "LOG_DAMAGED" }) }],
     });
     expect((await finish()).log).toEqual(["first", "a", "b", "a", "b"]);
+    const clock = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 5 * 60_000);
+    await pruneThread(saver, THREAD_ID, { keep: 1 }).finally(() => clock.mockRestore());
     expect([await dueIds(saver), (await historyOf(graph)).length]).toEqual([[THREAD_ID], 1]);
     const { log } = await graph.invoke({ log: ["again"] }, { ...thread, multitaskStrategy: "rollback" });
     expect(log).toEqual(["first", "a", "b", "again", "a", "b"]);

@@ -1,12 +1,13 @@
+import { SaverError } from "@perdure/core";
 import { encryptSaver, generateSecret, reencryptThread } from "@perdure/core/encryption";
 import { pruneThread } from "@perdure/core/retention";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { hold, rejection } from "../support/async.ts";
 import { chain, logs, THREAD_ID, thread } from "../support/graphs.ts";
 import { intercept } from "../support/intercept.js";
 import { onEachSaver } from "../support/savers.ts";
-import { headerOf, observe } from "../support/storage.ts";
-import { startHeldRun } from "./fixtures.ts";
+import { headerOf, observe, SHORT_LEASE_MS } from "../support/storage.ts";
+import { dueIds, startHeldRun } from "./fixtures.ts";
 
 const [OLD, NEW] = ["old", "new"].map((id) => ({ id, secret: generateSecret() }));
 const nodes = { a: logs("a"), b: logs("b") };
@@ -29,6 +30,24 @@ onEachSaver("a call that meets upkeep", (open) => {
     const { log } = await graph.invoke({ log: ["again"] }, { ...thread, multitaskStrategy: "rollback" });
     expect(log).toEqual(["first", "a", "b", "again", "a", "b"]);
     expect([(await stopped).name, pruned]).toEqual(["AbortError", [true]]);
+  });
+
+  test("a run whose lease has only just lapsed is not pruned, and finishes", async () => {
+    const saver = await open();
+    const cutOff = intercept(await open(), (method, _request, proceed) =>
+      method === "renew"
+        ? Promise.reject(new SaverError("STORAGE_UNAVAILABLE", "No connection."))
+        : proceed(),
+    );
+    const { finish } = await startHeldRun(cutOff, THREAD_ID, { leaseMs: SHORT_LEASE_MS });
+    await vi.waitUntil(async () => (await dueIds(saver)).length > 0, { timeout: 10_000 });
+    for (const waitMs of [0, 60])
+      expect(await rejection(pruneThread(saver, THREAD_ID, { keep: 1, waitMs }))).toMatchObject({
+        code: "THREAD_BUSY",
+      });
+    const pruning = pruneThread(saver, THREAD_ID, { keep: 1, waitMs: 30_000 });
+    expect((await finish()).log).toEqual(["a", "b"]);
+    expect(await pruning).toBe(true);
   });
 
   test.for([
