@@ -175,3 +175,17 @@ test.for([
     expect(await client.type(key.replace("thread:bad", "log:bad"))).not.toBe("zset");
   },
 );
+
+test("does not give a large append up because a small call waits behind it", async () => {
+  const { url } = await forTest(startRedis());
+  const saver = await openSaver(url, { timeoutMs: 500 });
+  const start = await claim(saver);
+  // The pause stands for a slow network: longer than a small call may take, and far shorter than this append may.
+  await openClient(url).client("PAUSE", 1500, "ALL");
+  const append = saver.append({ ...start, records: ["x".repeat(16_000_000)] });
+  const read = saver.read({ threadId: "other", limit: 1 });
+  expect(await Promise.allSettled([append, read])).toEqual([
+    { status: "fulfilled", value: { head: 1, mail: 0 } },
+    { status: "fulfilled", value: undefined },
+  ]);
+});

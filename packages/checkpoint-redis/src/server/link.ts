@@ -1,5 +1,5 @@
-import { setImmediate } from "node:timers";
 import { type Address, isCluster, openLike, type RedisClient, whenReady } from "./clients.ts";
+import { Deadlines, Silence } from "./deadlines.ts";
 import { Failure, isReply } from "./failure.ts";
 
 /** The most listeners that one saver or store has on an event of the user's client. */
@@ -16,27 +16,25 @@ export interface Link {
 /** A link over the user's client. How that reconnects is the user's business, and it is never closed here. */
 export class BorrowedLink implements Link {
   readonly #client: RedisClient;
-  readonly #timeoutMs: number;
+  readonly #deadlines: Deadlines;
   readonly #closed = new AbortController();
   #ready: Promise<void> | undefined;
 
   constructor(client: RedisClient, timeoutMs: number) {
     this.#client = client;
     allowListeners(client, LISTENERS);
-    this.#timeoutMs = timeoutMs;
+    this.#deadlines = new Deadlines(timeoutMs);
   }
 
   use<Result>(work: (client: RedisClient) => Promise<Result>, extraMs = 0): Promise<Result> {
     const client = this.#client;
     if (client.status === "end") return Promise.reject(clientClosed());
-    if (client.status === "ready") return byDeadline(work(client), this.#timeoutMs + extraMs);
+    if (client.status === "ready") return this.#deadlines.limit(work(client), extraMs);
     // Waiting here, and not in the offline queue, keeps a call that has timed out from being sent later.
     this.#ready ??= whenReady(client, this.#closed.signal).finally(() => {
       this.#ready = undefined;
     });
-    return byDeadline(this.#ready, this.#timeoutMs).then(() =>
-      byDeadline(work(client), this.#timeoutMs + extraMs),
-    );
+    return this.#deadlines.limit(this.#ready, 0).then(() => this.#deadlines.limit(work(client), extraMs));
   }
 
   close(): void {
@@ -48,7 +46,7 @@ export class BorrowedLink implements Link {
 /** A link with a connection of its own, which the next call replaces once it has dropped or fallen silent. */
 export class OwnLink implements Link {
   readonly #model: RedisClient;
-  readonly #timeoutMs: number;
+  readonly #deadlines: Deadlines;
   #current:
     | { readonly client: RedisClient; readonly ready: Promise<void>; readonly dropped: AbortController }
     | undefined;
@@ -57,7 +55,7 @@ export class OwnLink implements Link {
 
   constructor(model: RedisClient, timeoutMs: number) {
     this.#model = model;
-    this.#timeoutMs = timeoutMs;
+    this.#deadlines = new Deadlines(timeoutMs);
   }
 
   async use<Result>(work: (client: RedisClient) => Promise<Result>, extraMs = 0): Promise<Result> {
@@ -71,7 +69,7 @@ export class OwnLink implements Link {
         connected = true;
         return work(client);
       });
-      return await byDeadline(result, this.#timeoutMs + extraMs);
+      return await this.#deadlines.limit(result, extraMs);
     } catch (error) {
       // After a failover, a new connection to the same name finds the new master.
       const useless = !connected || error instanceof Silence || isReply(error, "READONLY");
@@ -102,28 +100,6 @@ export class OwnLink implements Link {
 function allowListeners(client: RedisClient, more: number): void {
   const most = client.getMaxListeners();
   if (most > 0) client.setMaxListeners(Math.max(most + more, 1));
-}
-
-class Silence extends Failure {}
-
-function byDeadline<Result>(result: Promise<Result>, ms: number): Promise<Result> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => {
-      const message = `Redis did not answer in ${ms} ms. Check the server and the network, or raise timeoutMs.`;
-      // If it was this process that stood still, the answer is waiting, and is read before this runs.
-      setImmediate(reject, new Silence("STORAGE_UNAVAILABLE", message));
-    }, ms);
-    result.then(
-      (value) => {
-        clearTimeout(timer);
-        resolve(value);
-      },
-      (error) => {
-        clearTimeout(timer);
-        reject(error);
-      },
-    );
-  });
 }
 
 function clientClosed(): Failure {
