@@ -341,6 +341,9 @@ importers:
       '@perdure/core':
         specifier: workspace:^
         version: link:../core
+      '@perdure/durable':
+        specifier: workspace:^
+        version: link:../durable
       '@perdure/functional':
         specifier: workspace:^
         version: link:../functional
@@ -532,6 +535,34 @@ importers:
         specifier: ^7.1.2
         version: 7.1.2
 
+  packages/durable:
+    dependencies:
+      '@perdure/checkpoint':
+        specifier: workspace:^
+        version: link:../checkpoint
+      croner:
+        specifier: ^11.2.1
+        version: 11.2.1
+      p-queue:
+        specifier: ^9.0.0
+        version: 9.3.5
+    devDependencies:
+      '@perdure/core':
+        specifier: workspace:^
+        version: link:../core
+      '@perdure/functional':
+        specifier: workspace:^
+        version: link:../functional
+      '@types/node':
+        specifier: ^20.19.0
+        version: 20.19.43
+      tsdown:
+        specifier: ^0.21.8
+        version: 0.21.10(typescript@7.1.2)
+      typescript:
+        specifier: ^7.1.2
+        version: 7.1.2
+
   packages/functional:
     devDependencies:
       '@perdure/core':
@@ -576,6 +607,9 @@ importers:
       '@perdure/core':
         specifier: workspace:^
         version: link:../core
+      '@perdure/durable':
+        specifier: workspace:^
+        version: link:../durable
       '@perdure/functional':
         specifier: workspace:^
         version: link:../functional
@@ -1687,6 +1721,10 @@ packages:
   copy-anything@3.0.5:
     resolution: {integrity: sha512-yCEafptTtb4bk7GLEQoM8KVJpxAfdBJYaXyzQEgQQQgYrZiDp8SJmGKlYza6CYjEDNstAdNdKA3UuoULlEbS6w==}
     engines: {node: '>=12.13'}
+
+  croner@11.2.1:
+    resolution: {integrity: sha512-hjI6YpuuHXKEuNp6JvNqqtz0KUxgTFGBoqQQ9A77kN5kF+INZdQoqFI9J7nQF8H9LXK/vKMVBt27X2qSljrd5A==}
+    engines: {node: '>=18.0'}
 
   cross-spawn@7.1.2:
     resolution: {integrity: sha512-8BPK2r+sKWC8sDinRwLwrFMq2lXTBBwzYYEB9LiCznfMurOi4FOvQflq3XOLGG+HPdMSVpe+k/s96+AtDEOgPg==}
@@ -3473,6 +3511,8 @@ snapshots:
   copy-anything@3.0.5:
     dependencies:
       is-what: 4.1.16
+
+  croner@11.2.1: {}
 
   cross-spawn@7.1.2:
     dependencies:

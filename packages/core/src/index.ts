@@ -56,10 +56,12 @@ export type {
 } from "./history/state-snapshot.ts";
 export type { Amounts } from "./log/records.ts";
 export type { CachePolicy } from "./policies/cache.ts";
+export type { Limit } from "./policies/limit.ts";
 export type { Migrate } from "./policies/migration.ts";
 export type { RetryPolicy } from "./policies/retry.ts";
 export { RunControl } from "./policies/run-control.ts";
 export type { Timeout, TimeoutPolicy } from "./policies/timeout.ts";
+export type { UndoneCall } from "./policies/undo.ts";
 export {
   Annotation,
   AnnotationRoot,

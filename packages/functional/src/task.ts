@@ -1,16 +1,27 @@
-import { type CachePolicy, GraphError, type RetryPolicy, type Runtime, type Timeout } from "@perdure/core";
+import {
+  type CachePolicy,
+  GraphError,
+  type Limit,
+  type RetryPolicy,
+  type Runtime,
+  type Timeout,
+  type UndoneCall,
+} from "@perdure/core";
 import {
   CACHE_POLICY,
   callTask,
   FUNCTION,
+  LIMIT,
   type OptionRules,
   RETRY_POLICY,
+  registerUndo,
   type TaskDefinition,
   TIMEOUT,
+  type Undo,
 } from "@perdure/core/extend";
 import { NAME, readDefinition } from "./definition.ts";
 
-export interface TaskOptions<Args extends unknown[] = never> {
+export interface TaskOptions<Args extends unknown[] = never, Result = never> {
   /** Its calls are recorded under this, so it must stay the same while threads are under way. */
   readonly name: string;
   /**
@@ -22,6 +33,13 @@ export interface TaskOptions<Args extends unknown[] = never> {
   /** For each attempt. */
   readonly timeout?: Timeout | undefined;
   readonly cachePolicy?: CachePolicy<Args> | boolean | undefined;
+  /** A limit on concurrency or rate, from `createLimit` of `@perdure/durable`. Each attempt waits for its turn. */
+  readonly limit?: Limit | undefined;
+  /**
+   * Undoes a call, if its background run fails for good or is cancelled. It may run more than once, and for a call
+   * that never acted. The call's arguments are then stored, so they must be storable.
+   */
+  readonly undo?: ((call: UndoneCall<Args, Result>) => unknown) | undefined;
 }
 
 /** A function whose result is committed before it is returned, and replayed when its caller runs again. */
@@ -37,6 +55,8 @@ const RULES: OptionRules<TaskOptions> = {
   retry: RETRY_POLICY,
   timeout: TIMEOUT,
   cachePolicy: CACHE_POLICY,
+  limit: LIMIT,
+  undo: FUNCTION,
 };
 
 /**
@@ -47,15 +67,29 @@ const RULES: OptionRules<TaskOptions> = {
  * const pay = task({ name: "pay", retry: {} }, (cents: number) => provider.pay(cents, getConfig().idempotencyKey));
  */
 export function task<Args extends unknown[], Result>(
-  nameOrOptions: string | NoInfer<TaskOptions<Args>>,
+  nameOrOptions: string | NoInfer<TaskOptions<Args, Awaited<Result>>>,
   body: (...args: Args) => Result,
 ): Task<Args, Awaited<Result>> {
-  const { name, key, retry, timeout, cachePolicy } = readDefinition("task()", nameOrOptions, RULES, body);
+  const { name, key, retry, timeout, cachePolicy, limit, undo } = readDefinition(
+    "task()",
+    nameOrOptions,
+    RULES,
+    body,
+  );
+  if (undo && cachePolicy) {
+    throw new GraphError(
+      "INVALID_OPTION",
+      `The task ${JSON.stringify(name)} cannot have both undo and a cachePolicy, as a cached result may be one that was undone.`,
+      { node: name },
+    );
+  }
   const definition: TaskDefinition = {
     name,
     timeout,
     retryPolicy: retry,
     cachePolicy,
+    limit,
+    undoPrint: undo && registerUndo(name, undo as Undo),
     source: body,
     run: (args) => body(...(args as Args)),
   };

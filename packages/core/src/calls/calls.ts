@@ -52,6 +52,10 @@ export class Calls {
       );
   }
 
+  get underWay(): boolean {
+    return this.#unsettled > 0;
+  }
+
   start(spec: CallSpec): Promise<unknown> {
     const group =
       spec.key === undefined ? `#${spec.kind[0]}${spec.name}` : JSON.stringify([spec.name, spec.key]);
@@ -134,6 +138,9 @@ export class Calls {
     const entry = typeof found === "object" ? found : undefined;
     // An attempt that has halted goes on with the calls that it had begun before, as they may have their answers.
     if (!entry && (attempt.halt || attempt.commands)) throw new Halted(attempt.halt ?? "drained");
+    // A function is one step however many tasks it calls, so a worker that is stopping hands it over between them.
+    const { run } = attempt.graph;
+    if (!entry && run.root.host && run.drainReason !== undefined && kept) throw new Halted("drained");
     const id = entry?.id ?? `${found ?? ""}${groupName}`;
 
     if (entry?.stale) this.madeAgain.add(id);

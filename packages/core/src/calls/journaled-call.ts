@@ -54,6 +54,7 @@ export class JournaledCall {
   readonly #job: Job;
   #enrolled: boolean;
   #together: boolean | undefined;
+  #settled = false;
 
   constructor(
     caller: Attempt,
@@ -84,6 +85,7 @@ export class JournaledCall {
       timeout,
       caller,
       enrol,
+      settle: (value) => this.#settle(value),
     };
     this.#enrolled = this.#entry !== undefined;
     this.#together = entry?.together;
@@ -122,22 +124,13 @@ export class JournaledCall {
       if (graph.run.exhausted && !this.finished) throw graph.run.exhausted;
       const value = await spec.perform(job);
       if (stopper.abandoned) stopper.throwIfStopped();
-      if (!recorder)
-        this.#write({
-          state: "done",
-          value: isKept(this.#caller, spec) ? [copyValue(value) as Tree] : undefined,
-        });
-      else if (!spec.last)
-        this.#write({
-          state: "done",
-          value: spec.kind === "task" ? recorder.encodeResult(value, spec.name) : undefined,
-        });
-      spec.onResult?.(job, value, false);
+      this.#settle(value);
       return { value, failed: false };
     } catch (error) {
       if (error instanceof Halted && error.halt === "paused") this.#write({ state: "open", waiting: true });
       if (
         error instanceof Halted ||
+        this.#settled ||
         stopper.abandoned ||
         stopper.explains(error) ||
         error === graph.run.exhausted ||
@@ -152,6 +145,23 @@ export class JournaledCall {
     } finally {
       stopper.dispose();
     }
+  }
+
+  #settle(value: unknown): void {
+    const [spec, { recorder }] = [this.#spec, this.#caller];
+    if (this.#settled) return;
+    if (!recorder)
+      this.#write({
+        state: "done",
+        value: isKept(this.#caller, spec) ? [copyValue(value) as Tree] : undefined,
+      });
+    else if (!spec.last)
+      this.#write({
+        state: "done",
+        value: spec.kind === "task" ? recorder.encodeResult(value, spec.name) : undefined,
+      });
+    spec.onResult?.(this.#job, value, false);
+    this.#settled = true;
   }
 
   #write(fields: Omit<CallFields, "id">): void {

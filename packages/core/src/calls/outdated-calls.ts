@@ -1,5 +1,6 @@
 import type { Attempt } from "../engine/attempt.ts";
 import { type Call, callsOf, type Frame, HANDLER } from "../log/frame.ts";
+import { RETRY, WAIT } from "../log/waits.ts";
 import type { Recorder } from "../thread/recorder.ts";
 import { unusedAnswer } from "./questions.ts";
 
@@ -10,7 +11,8 @@ import { unusedAnswer } from "./questions.ts";
 export function retireOutdated(attempt: Attempt, recorder: Recorder, stale: readonly Call[]): void {
   const { task, job, calls } = attempt;
   for (const { id, state, request } of stale) {
-    if (request || state !== "open" || id === HANDLER || calls?.madeAgain.has(id)) continue;
+    if (request || state !== "open" || [HANDLER, WAIT, RETRY].includes(id) || calls?.madeAgain.has(id))
+      continue;
     const inside = [...callsOf(recorder.frame as Frame, { task: task.slot, path: [...job.path, id] }, true)];
     const states = inside.flatMap(({ call }) => (call.request ? call.state : []));
     if (states.includes("done") && !states.includes("open"))

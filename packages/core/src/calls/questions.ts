@@ -2,8 +2,15 @@ import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/sp
 import type { Attempt } from "../engine/attempt.ts";
 import { hash } from "../engine/ids.ts";
 import { subjectOf } from "../engine/task.ts";
-import { checkOptions, isRecord, type OptionRules, TEXT } from "../errors/check-options.ts";
-import { GraphError, GraphInterrupt } from "../errors/graph-error.ts";
+import {
+  ANYTHING,
+  checkOptions,
+  DURATION,
+  isRecord,
+  type OptionRules,
+  TEXT,
+} from "../errors/check-options.ts";
+import { GraphError } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
 import type { Call } from "../log/frame.ts";
 import { isStandardSchema, parse } from "../state/standard-schema.ts";
@@ -19,6 +26,8 @@ export interface Interrupt<Value = unknown> {
   readonly value: Value;
   /** The JSON Schema of its answer, if it was asked with one that has such a form. */
   readonly response_schema?: Record<string, unknown>;
+  /** When its time is up, if it was asked with a `timeout`. */
+  readonly deadline?: string;
 }
 
 export interface InterruptOptions<Answer = unknown> {
@@ -32,6 +41,10 @@ export interface InterruptOptions<Answer = unknown> {
    * JSON Schema is only shown with the question.
    */
   readonly responseSchema?: StandardSchemaV1<unknown, Answer> | Record<string, unknown> | undefined;
+  /** Milliseconds from when the question is first asked. After that no answer is taken, and the call gives `onTimeout`. */
+  readonly timeout?: number | undefined;
+  /** What stands in for the answer once the time is up. It must be given with `timeout`, and be storable. */
+  readonly onTimeout?: Answer | undefined;
 }
 
 /** The type of `interrupt`. */
@@ -40,19 +53,26 @@ export type Ask = <Question = unknown, Answer = unknown>(
   options?: InterruptOptions<Answer>,
 ) => Answer;
 
+/** Who answered a question whose time was up. */
+const TIMED_OUT = "__timeout__";
+
 const RULES: OptionRules<InterruptOptions> = {
   key: TEXT,
+  timeout: DURATION,
+  onTimeout: ANYTHING,
   responseSchema: [
     (value) => isStandardSchema(value) || isRecord(value),
     "a Standard Schema or a JSON Schema",
   ],
 };
 
-export function toInterrupt({ id, request, schema }: Call): Interrupt {
-  const value = decode((request as [Tree])[0]);
-  return schema
-    ? { id, value, response_schema: structuredClone(schema) as Record<string, unknown> }
-    : { id, value };
+export function toInterrupt({ id, request, schema, until }: Call): Interrupt {
+  return {
+    id,
+    value: decode((request as [Tree])[0]),
+    ...(schema !== undefined && { response_schema: structuredClone(schema) as Record<string, unknown> }),
+    ...(until !== undefined && { deadline: new Date(until).toISOString() }),
+  };
 }
 
 function jsonSchemaOf(schema: InterruptOptions["responseSchema"]): unknown {
@@ -89,9 +109,21 @@ export class Questions {
 
   ask(value: unknown, options: InterruptOptions = {}): unknown {
     checkOptions("interrupt()", options, RULES);
-    const { key, responseSchema } = options;
+    const { key, responseSchema, timeout } = options;
+    if (timeout !== undefined && !("onTimeout" in options))
+      throw new GraphError(
+        "INVALID_OPTION",
+        "An interrupt() with a timeout needs onTimeout, which then stands in for the answer.",
+      );
     const attempt = this.#attempt;
+    const { clock } = this.#recorder.session;
     const known = this.#match(value, key);
+    if (known?.by === TIMED_OUT && known.value) return decode(known.value[0]);
+    if (known?.state === "open" && (known.until ?? Infinity) <= clock.now) {
+      const standIn = this.#encode(options.onTimeout);
+      attempt.record({ id: known.id, state: "done", value: standIn, at: known.until, by: TIMED_OUT });
+      return options.onTimeout;
+    }
     const answer = known?.value && this.#accept(decode(known.value[0]), responseSchema);
     if (known && answer) {
       // The question as it reads after the update is the one that later replays must match.
@@ -111,11 +143,11 @@ export class Questions {
       request,
       schema: jsonSchemaOf(responseSchema),
       loose: known?.loose && false,
+      until: known?.until ?? (timeout === undefined ? undefined : clock.after(timeout)),
     };
     this.#open.push(call);
     if (!known) this.#unheardOf.push(call);
-    attempt.halt ??= "paused";
-    throw new GraphInterrupt(attempt.task.name);
+    return attempt.suspend();
   }
 
   /**

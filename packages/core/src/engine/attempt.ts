@@ -9,7 +9,7 @@ import type { CallFields, JournalAddress } from "../log/records.ts";
 import { Watchdog } from "../policies/timeout.ts";
 import type { Recorder } from "../thread/recorder.ts";
 import type { GraphRun } from "./graph-run.ts";
-import type { Job } from "./job.ts";
+import { type Job, recorderOf, recordIn } from "./job.ts";
 
 import { createRuntime, type Runtime } from "./runtime.ts";
 import { Stopper } from "./stopper.ts";
@@ -43,8 +43,13 @@ export class Attempt {
     this.task = job.task;
     this.number = number;
     this.firstTime = firstTime;
-    this.stopper = job.timeout === undefined ? job.stopper : new Stopper().follow(job.stopper);
-    this.watchdog = job.timeout === undefined ? undefined : new Watchdog(job.timeout, job.name, this.stopper);
+    const stallMs = job.graph.run.root.host?.stallMs;
+    const timeout = job.timeout ?? (stallMs === undefined ? undefined : { idleTimeout: stallMs });
+    // Its calls are watched themselves, and may have been given longer.
+    const excused = job.timeout === undefined && timeout ? () => this.calls?.underWay === true : undefined;
+    this.stopper = timeout === undefined ? job.stopper : new Stopper().follow(job.stopper);
+    this.watchdog =
+      timeout === undefined ? undefined : new Watchdog(timeout, job.name, this.stopper, excused);
   }
 
   /** Whether nothing that its code does counts any more. */
@@ -58,7 +63,7 @@ export class Attempt {
 
   /** Present if its journal is part of the log. */
   get recorder(): Recorder | undefined {
-    return this.task.slot < 0 ? undefined : this.graph.recorder;
+    return recorderOf(this.job);
   }
 
   get signal(): AbortSignal {
@@ -77,9 +82,8 @@ export class Attempt {
 
   /** Adds or changes an entry of its journal. With no log, values are kept as they are, and only if a retry may need them. */
   record(call: CallFields): void {
-    this.job.enrol?.();
-    if (this.recorder) this.recorder.call(this.address, call);
-    else if (this.task.journal) {
+    recordIn(this.job, call);
+    if (!this.recorder && this.task.journal) {
       const journal: Journal = openJournal(this.#unsavedFrame(), this.address);
       journal.calls ??= new Map();
       journal.calls.set(call.id, { ...journal.calls.get(call.id), value: undefined, ...call });
@@ -89,6 +93,7 @@ export class Attempt {
   /** Tells the timeouts of this attempt, and of those that wait for it, that it is alive. */
   noteProgress(heartbeat = false): void {
     this.watchdog?.noteProgress(heartbeat);
+    this.graph.run.root.host?.onProgress?.();
     (this.job.caller ?? this.graph.invocation.caller)?.noteProgress(heartbeat);
   }
 
@@ -110,6 +115,12 @@ export class Attempt {
     if (this.closed) throw new GraphInterrupt(node);
     this.questions ??= new Questions(this, recorder);
     return this.questions.ask(value, options);
+  }
+
+  /** Leaves the code, to run it again when what its journal says that it waits for has come. */
+  suspend(): never {
+    this.halt ??= "paused";
+    throw new GraphInterrupt(this.task.name);
   }
 
   /** Records what an attempt that has halted waits for, and withdraws what it no longer does. */

@@ -1,4 +1,6 @@
+import type { CallFields } from "../log/records.ts";
 import type { Timeout } from "../policies/timeout.ts";
+import type { Recorder } from "../thread/recorder.ts";
 import type { Attempt } from "./attempt.ts";
 import type { GraphRun } from "./graph-run.ts";
 import { hashedUuid } from "./ids.ts";
@@ -17,6 +19,19 @@ export interface Job {
   /** For a call: the attempt that made it, and what writes its own entry to the journal if that is not there yet. */
   readonly caller?: Attempt | undefined;
   readonly enrol?: (() => void) | undefined;
+  /** For a call: writes its result to the journal now, ahead of its return. */
+  readonly settle?: ((result: unknown) => void) | undefined;
+}
+
+/** Present if the job's journal is part of the log. */
+export function recorderOf({ task, graph }: Job): Recorder | undefined {
+  return task.slot < 0 ? undefined : graph.recorder;
+}
+
+/** Adds or changes an entry of a job's journal in the log. */
+export function recordIn(job: Job, call: CallFields): void {
+  job.enrol?.();
+  recorderOf(job)?.call({ task: job.task.slot, path: job.path }, call);
 }
 
 /** The same on every replay of the job, and for no other job. */

@@ -55,6 +55,7 @@ export async function runGraph(graph: GraphRun): Promise<Stop> {
       }
       if (stop) return stop;
       invocation.caller?.noteProgress();
+      run.root.host?.onProgress?.();
     }
     const error = graph.exits ? undefined : unfilledJoin(plan, graph.gates);
     return error ? failed(error) : DONE;

@@ -1,11 +1,13 @@
 import type { UserCode } from "../graph/plan.ts";
 import { withoutTaskIds } from "../log/frame.ts";
 import { type CachePolicy, lookUp } from "../policies/cache.ts";
-import { type RetryPolicy, retryDelay } from "../policies/retry.ts";
+import { type Limit, takeTurn } from "../policies/limit.ts";
+import type { RetryPolicy } from "../policies/retry.ts";
 import { callAs } from "./ambient.ts";
 import { Attempt } from "./attempt.ts";
 import { Halted, type Job } from "./job.ts";
 import { nextTurn } from "./next-turn.ts";
+import { withRetries } from "./with-retries.ts";
 
 /** The result of a job that has a cache policy. One that is not a `hit` is cached by `keep`, once it has been accepted. */
 export class Cacheable {
@@ -23,6 +25,7 @@ export class Cacheable {
 export interface Policies {
   readonly retryPolicy?: RetryPolicy | undefined;
   readonly cachePolicy?: CachePolicy | boolean | undefined;
+  readonly limit?: Limit | undefined;
 }
 
 /** How to call a job's code. Each attempt gets an `input` of its own. */
@@ -38,20 +41,24 @@ function isThenable(value: unknown): value is PromiseLike<unknown> {
 }
 
 /** The one seam around the user's code: cache, then retries, then each attempt. Rejects with `Halted` if it halts. */
-export function runJob(job: Job, work: Work, { retryPolicy, cachePolicy }: Policies): Promise<unknown> {
-  const { cache } = job.graph.invocation;
-  if (cachePolicy && cache) return withCache(job, work, retryPolicy, cachePolicy === true ? {} : cachePolicy);
-  return retryPolicy
-    ? withRetries(job, work, retryPolicy)
-    : tryOnce(new Attempt(job, 1, job.graph.run.now), work);
-}
-
-async function withCache(
+export function runJob(
   job: Job,
   work: Work,
-  retryPolicy: RetryPolicy | undefined,
-  policy: CachePolicy,
+  { retryPolicy, cachePolicy, limit }: Policies,
 ): Promise<unknown> {
+  const { cache } = job.graph.invocation;
+  if (cachePolicy && cache)
+    return withCache(job, work, { retryPolicy, limit }, cachePolicy === true ? {} : cachePolicy);
+  if (!retryPolicy && !limit) return tryOnce(new Attempt(job, 1, job.graph.run.now), work);
+  const attempt = async (number: number, firstTime: number): Promise<unknown> => {
+    // Before the attempt, so that the wait for a turn does not count toward its timeout.
+    const release = limit && (await takeTurn(limit, job.stopper));
+    return await tryOnce(new Attempt(job, number, firstTime), work).finally(release);
+  };
+  return retryPolicy ? withRetries(job, retryPolicy, attempt) : attempt(1, job.graph.run.now);
+}
+
+async function withCache(job: Job, work: Work, others: Policies, policy: CachePolicy): Promise<unknown> {
   const { graph, task, path, stopper } = job;
   const [code, args] = work.identity ?? [work.code, () => [work.input(1)]];
   const cache = graph.invocation.cache as NonNullable<typeof graph.invocation.cache>;
@@ -60,30 +67,13 @@ async function withCache(
   const namespace = [root.program.name ?? "", withoutTaskIds(graph.ns), job.name] as const;
   const slot = await stopper.race(lookUp(cache, namespace, code, policy, args()));
   if (slot.hit) return new Cacheable(slot.hit.value, true);
-  const result = await runJob(job, work, { retryPolicy });
+  const result = await runJob(job, work, others);
   // An answer is used once, so what came of one is never reused.
   return new Cacheable(
     result,
     false,
     graph.recorder?.hasWaited({ task: task.slot, path }) ? undefined : slot.prepare(result),
   );
-}
-
-async function withRetries(job: Job, work: Work, policy: RetryPolicy): Promise<unknown> {
-  const firstTime = Date.now();
-  job.task.journal ??= {};
-  for (let number = 1; ; number++) {
-    try {
-      return await tryOnce(new Attempt(job, number, firstTime), work);
-    } catch (error) {
-      const delay =
-        error instanceof Halted || job.stopper.stopped ? undefined : retryDelay(policy, error, number);
-      if (delay === undefined) throw error;
-      await job.stopper.wait(delay);
-      job.stopper.throwIfStopped();
-      if (job.graph.run.exhausted) throw job.graph.run.exhausted;
-    }
-  }
 }
 
 /** Settles only when the code, and every task and subgraph that it started, has ended or been abandoned. */

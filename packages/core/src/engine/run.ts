@@ -1,6 +1,5 @@
 import type { BaseStore, Cache } from "@perdure/checkpoint";
 import { checkOptions } from "../errors/check-options.ts";
-
 import { type Amounts, FORMAT_VERSION } from "../log/records.ts";
 import { NOTHING_SPENT } from "../log/thread-state.ts";
 import { AMOUNTS, addAmounts, overspending } from "../policies/budget.ts";
@@ -8,6 +7,7 @@ import { RunControl } from "../policies/run-control.ts";
 import type { Session } from "../thread/session.ts";
 import type { Attempt } from "./attempt.ts";
 import { type Brakes, stopAtDeadline } from "./brakes.ts";
+import type { Host } from "./host.ts";
 import { randomId } from "./ids.ts";
 import { nextTurn } from "./next-turn.ts";
 import type { RunConfig } from "./run-config.ts";
@@ -32,6 +32,7 @@ export interface Invocation {
   readonly observer: RunObserver | undefined;
   /** The node or task that made the call, if one did. */
   readonly caller: Attempt | undefined;
+  readonly host?: Host | undefined;
 }
 
 /** What all the graphs of one run share: its thread, its limits and its commits. */

@@ -9,7 +9,7 @@ import type { GraphRun } from "./graph-run.ts";
 
 /** How a graph stopped. A pause may come with a failure: the call rejects, and the thread is paused. */
 export interface Stop {
-  readonly status: Exclude<RunStatus, "running">;
+  readonly status: Exclude<RunStatus, "running" | "sleeping">;
   readonly failure?: { readonly error: unknown } | undefined;
   readonly interrupts?: Interrupt[] | undefined;
 }
@@ -21,11 +21,12 @@ export function failed(error: unknown): Stop {
 }
 
 export function stoppedFromOutside(error: unknown): Stop {
-  const status = isPerdureError(error, "STREAM_IDLE")
-    ? "drained"
-    : isPerdureError(error) && error.code !== "RUN_ABORTED"
-      ? "failed"
-      : "aborted";
+  const status =
+    isPerdureError(error, "STREAM_IDLE") || isPerdureError(error, "GRAPH_DRAINED")
+      ? "drained"
+      : isPerdureError(error) && error.code !== "RUN_ABORTED"
+        ? "failed"
+        : "aborted";
   return { status, failure: { error } };
 }
 

@@ -44,6 +44,16 @@ export class Stopper {
     return this;
   }
 
+  /** Does `work` with a stopper of its own, which follows this one for that long. */
+  async follower<Result>(work: (stopper: Stopper) => Promise<Result>): Promise<Result> {
+    const stopper = new Stopper().follow(this);
+    try {
+      return await work(stopper);
+    } finally {
+      stopper.dispose();
+    }
+  }
+
   followSignal(signal: AbortSignal): void {
     if (signal.aborted) this.stop(signal.reason);
     const all = (followers.get(signal) ?? new Set<Stopper>()).add(this);

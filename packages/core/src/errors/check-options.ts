@@ -33,6 +33,12 @@ export const MILLISECONDS: OptionRule = [
   "a number of milliseconds, above 0 and below 2³¹",
 ];
 
+/** A stored wait, which no timer bounds. */
+export const DURATION: OptionRule = [
+  (value) => typeof value === "number" && value >= 0 && value <= 1e14,
+  "a number of milliseconds, from 0 to 10¹⁴",
+];
+
 export function oneOf(...values: string[]): OptionRule {
   return [(value) => values.includes(value as string), `one of ${quoteAll(values)}`];
 }

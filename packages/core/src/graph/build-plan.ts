@@ -26,6 +26,7 @@ export function buildPlan(spec: GraphSpec): Plan {
     const {
       retryPolicy = defaults.retryPolicy,
       cachePolicy = defaults.cachePolicy,
+      limit = defaults.limit,
       timeout = defaults.timeout,
       errorHandler = defaults.errorHandler,
     } = node;
@@ -41,6 +42,7 @@ export function buildPlan(spec: GraphSpec): Plan {
       subgraphs,
       retryPolicy,
       cachePolicy,
+      limit,
       timeout,
       errorHandler,
     };

@@ -14,6 +14,7 @@ import {
 import { GraphError } from "../errors/graph-error.ts";
 import { describe, quote, quoteAll } from "../errors/wording.ts";
 import { CACHE_POLICY } from "../policies/cache.ts";
+import { LIMIT } from "../policies/limit.ts";
 import { RETRY_POLICY } from "../policies/retry.ts";
 import { TIMEOUT } from "../policies/timeout.ts";
 import { AnnotationRoot, type AnnotationSpec, isAnnotation } from "../state/annotation.ts";
@@ -42,6 +43,7 @@ const GRAPH_RULES = {
 const POLICY_RULES: OptionRules<NodePolicies> = {
   retryPolicy: RETRY_POLICY,
   cachePolicy: CACHE_POLICY,
+  limit: LIMIT,
   timeout: TIMEOUT,
   errorHandler: FUNCTION,
 };

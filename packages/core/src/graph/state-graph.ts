@@ -1,3 +1,4 @@
+import type { Limit } from "../policies/limit.ts";
 import type { Ask } from "../calls/questions.ts";
 import type { Runtime } from "../engine/runtime.ts";
 import { GraphError } from "../errors/graph-error.ts";
@@ -39,6 +40,8 @@ export interface NodePolicyOptions<ErrorHandler = Handler<never, unknown, Runtim
   /** Runs in the node's place once its retries are spent. The node's edges are not followed, so it may return a `Command`. */
   readonly errorHandler?: ErrorHandler;
   readonly cachePolicy?: CachePolicy<[State]> | boolean;
+  /** A limit on concurrency or rate, from `createLimit` of `@perdure/durable`. Each attempt waits for its turn. */
+  readonly limit?: Limit;
 }
 
 export interface NodeOptions<

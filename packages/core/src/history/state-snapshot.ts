@@ -156,7 +156,7 @@ export function toSnapshot(given: Program, frame: Frame, view: View): StateSnaps
     tasks: listed.map((task) => toTaskSnapshot(program, frame, task, view)),
     interrupts: ordered.flatMap(({ slot }) => openQuestions(frame, slot).map(toInterrupt)),
     status: frame.id > 0 && frame.next.length === 0 ? "done" : (current?.status ?? frame.status),
-    ...(end?.error && end.status !== "paused" && { error: end.error }),
+    ...(end?.error && !current?.waiting && { error: end.error }),
     ...(current && Object.keys(current.spent).length > 0 && { spent: { ...current.spent } }),
     config: configOf(frame),
     parentConfig:

@@ -6,6 +6,7 @@ import type {
   HaltRecord,
   JournalAddress,
   ResultsRecord,
+  StartRecord,
   StoredResult,
   StoredTarget,
   StoredWrite,
@@ -118,15 +119,24 @@ export function foldHalt(
   if (dropped) progress.result = undefined;
 }
 
-/** Ends the waiting of all that is above these questions, or with none, of everything. Tells whether it found one. */
-export function wake(frame: Frame, questions: ReadonlySet<string> | undefined): boolean {
+/** Ends the waiting of all that is above these questions or due waits, or of everything. */
+export function wake(root: Frame, what: NonNullable<StartRecord["wake"]>): void {
+  const names = new Set(what === "all" ? [] : Array.isArray(what) ? what : what.signals);
+  const ends = ({ id, state, until = Infinity, signal }: Partial<Call>): boolean =>
+    what === "all" ||
+    (Array.isArray(what)
+      ? names.has(id as string)
+      : state === "open" && (until <= what.at || names.has(signal as string)));
   const wakeJournal = (journal: Partial<Call>): boolean => {
-    let woken = questions?.has(journal.id ?? "") ?? true;
+    let woken = ends(journal);
     for (const call of journal.calls?.values() ?? []) woken = wakeJournal(call) || woken;
-    if (journal.child) woken = wake(journal.child, questions) || woken;
+    if (journal.child) woken = wakeFrame(journal.child) || woken;
     if (woken && journal.waiting) journal.waiting = false;
     return woken;
   };
-  if (questions === undefined) frame.held = false;
-  return frame.progress.filter((known) => known && wakeJournal(known)).length > 0;
+  const wakeFrame = (frame: Frame): boolean => {
+    if (what === "all") frame.held = false;
+    return frame.progress.filter((known) => known && wakeJournal(known)).length > 0;
+  };
+  wakeFrame(root);
 }

@@ -7,8 +7,11 @@ export const FORMAT_VERSION = 1;
 /** How a record begins that `encryptSaver` wrote. No JSON does. */
 export const ENCRYPTED = "enc1:";
 
-/** How a run stands, or how it ended. A drained run stopped between two steps, and is still to be finished. */
-export type RunStatus = "running" | "done" | "paused" | "failed" | "aborted" | "drained";
+/**
+ * How a run stands, or how it ended. A paused run waits for a person, and a sleeping one only for a time or a
+ * signal. A drained run stopped between two steps, and is still to be finished.
+ */
+export type RunStatus = "running" | "done" | "paused" | "sleeping" | "failed" | "aborted" | "drained";
 
 /** Amounts by what they count, such as `{ calls: 3, tokens: 1200 }`. */
 export type Amounts = Readonly<Record<string, number>>;
@@ -62,6 +65,12 @@ interface InFrame extends Versioned {
   in?: number | undefined;
 }
 
+/** The waits that have ended: those for a time up to `at`, and those for these signals. */
+export interface Due {
+  at: number;
+  signals: string[];
+}
+
 /** A run begins, or is taken up again under the same id. */
 export interface StartRecord extends Versioned {
   t: "start";
@@ -77,8 +86,12 @@ export interface StartRecord extends Versioned {
   recovered?: 1 | undefined;
   /** New input: spending is counted from nothing. */
   fresh?: 1 | undefined;
-  /** What stops waiting: all, or what these questions, which the run answers, were holding up. */
-  wake?: "all" | string[] | undefined;
+  /** What stops waiting: all, what these questions, which the run answers, were holding up, or what is due. */
+  wake?: "all" | string[] | Due | undefined;
+  /** The background run that this is a stretch of. It passes from one start to the next, until there is new input. */
+  job?: string | undefined;
+  /** How many times in a row it has lost its process without having moved. */
+  crashes?: number | undefined;
   /** Only the checkpoints at which the run stops are part of the history. */
   exit?: 1 | undefined;
 }
@@ -206,6 +219,12 @@ export interface CallFields {
   by?: string | undefined;
   /** The answer came with an update, so it stands even if its question now reads differently. */
   loose?: boolean | undefined;
+  /** When a wait ends, or a question's time is up, by the saver's clock. */
+  until?: number | undefined;
+  /** The signal that ends a wait. */
+  signal?: string | undefined;
+  /** How many attempts have failed, on the entry of a retry, whose `at` is when the first began. */
+  tries?: number | undefined;
 }
 
 /** Adds or changes an entry. Fields that are left out stay as they were. */
@@ -257,6 +276,29 @@ export interface ForkRecord extends Versioned {
 export interface StoredRun {
   start: StartRecord;
   end?: EndRecord | undefined;
+  /** A step, a node or a call has finished since the start. */
+  moved?: 1 | undefined;
+}
+
+/** A call that is undone if its run fails for good or is cancelled. Its values are whole, with no references. */
+export interface UndoFields {
+  /** The call's idempotency key. */
+  key: string;
+  name?: string | undefined;
+  /** A fingerprint of the code that undoes it. */
+  print?: string | undefined;
+  args?: Tree | undefined;
+  /** Present once the call has finished. */
+  result?: Tree | undefined;
+  /** How many attempts at undoing it have begun, and when the next may. */
+  tries?: number | undefined;
+  until?: number | undefined;
+}
+
+/** Adds or changes such a call, or with `over` takes it off the list. Fields that are left out stay as they were. */
+export interface UndoRecord extends Versioned, UndoFields {
+  t: "undo";
+  over?: 1 | undefined;
 }
 
 /** All of a frame that is neither a value nor a task's progress. */
@@ -304,7 +346,8 @@ export interface SnapshotRecord extends Versioned {
   t: "snapshot";
   run: StoredRun;
   spent: Amounts;
-  parts: (FrameRecord | ResultsRecord | CallRecord | HaltRecord | PoolRecord)[];
+  undone?: 1 | undefined;
+  parts: (UndoRecord | FrameRecord | ResultsRecord | CallRecord | HaltRecord | PoolRecord)[];
 }
 
 /** The last part of a snapshot that pruning put in a record's place: what later records refer to in the pool. */
@@ -320,14 +363,17 @@ export interface PrunedRecord extends Versioned {
   last: number;
 }
 
-/** Written outside any run: with a seed for a copy, and without as the record that a change of entries needs. */
+/** No part of any run: with a seed it makes a copy, and without it is the record that a change of entries needs. */
 export interface UpkeepRecord extends Versioned {
   t: "upkeep";
   /** Is mixed into every graph's seed. */
   seed?: string | undefined;
+  /** While this is the last record: the run has shown no progress since that time. */
+  quiet?: number | undefined;
 }
 
 export type LogEntry =
+  | UndoRecord
   | StartRecord
   | CheckpointRecord
   | ShortStep

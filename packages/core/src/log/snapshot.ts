@@ -93,5 +93,16 @@ export function takeSnapshot(state: ThreadState, see?: (tree: Tree) => void): Sn
 
   addFrame(state.frame as Frame);
   for (const kept of unseen) addFrame(kept);
-  return { v, t: "snapshot", run: state.run as StoredRun, spent: state.spent, parts };
+  for (const undo of state.undos?.values() ?? []) {
+    for (const tree of [undo.args, undo.result]) see?.(tree ?? null);
+    parts.push({ v, t: "undo", ...undo });
+  }
+  return {
+    v,
+    t: "snapshot",
+    run: state.run as StoredRun,
+    spent: state.spent,
+    undone: state.undone ? 1 : undefined,
+    parts,
+  };
 }

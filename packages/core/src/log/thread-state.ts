@@ -1,7 +1,7 @@
 import { foldAmend, foldCheckpoint, foldFork, foldFrame, foldShortStep, reseed } from "./fold-checkpoint.ts";
 import { foldCall, foldHalt, foldResults, wake } from "./fold-progress.ts";
 import type { Call, Frame, Journal } from "./frame.ts";
-import type { Amounts, LogEntry, RunStatus, StoredRun } from "./records.ts";
+import type { Amounts, LogEntry, RunStatus, StoredRun, UndoFields, UndoRecord } from "./records.ts";
 import { ValuePool } from "./value-pool.ts";
 
 /** What reading a record costs beyond its characters. */
@@ -23,6 +23,9 @@ export class ThreadState {
   head = 0;
   /** The last that was not `upkeep`. */
   #moved = 0;
+  /** The calls to undo, by key and oldest first, and whether undoing them has begun. New input forgets both. */
+  undos: Map<string, UndoFields> | undefined = undefined;
+  undone = false;
   /** What a reader pays, in characters, to get here from the last snapshot. */
   replayCost = 0;
   /** The part of that which is the snapshot itself. */
@@ -41,6 +44,11 @@ export class ThreadState {
 
   get status(): RunStatus | undefined {
     return this.run && (this.run.end?.status ?? "running");
+  }
+
+  /** Whether there is a run that waits for a person, a time or a signal. */
+  get waiting(): boolean {
+    return this.status === "paused" || this.status === "sleeping";
   }
 
   /** Whether there is a run that nobody stopped on purpose, which is to be finished. */
@@ -80,6 +88,7 @@ export class ThreadState {
     const frame = frames.get((record as { in?: number }).in ?? 0) as Frame;
     this.head = seq;
     if (record.t !== "upkeep") this.#moved = seq;
+    if (this.run && isProgress(record)) this.run.moved = 1;
     switch (record.t) {
       case undefined:
         foldShortStep(this, frame, record);
@@ -104,12 +113,13 @@ export class ThreadState {
         break;
       case "start":
         this.run = { start: record };
-        if (record.wake && frame) wake(frame, record.wake === "all" ? undefined : new Set(record.wake));
-        if (record.fresh) this.spent = NOTHING_SPENT;
+        if (record.wake && frame) wake(frame, record.wake);
+        if (record.fresh) [this.spent, this.undos, this.undone] = [NOTHING_SPENT, undefined, false];
         if (!record.recovered) for (const each of frames.values()) each.firstPass = each.pass;
         break;
       case "end":
         (this.run as StoredRun).end = record;
+        if (record.status === "done") this.undos = undefined;
         for (const each of frames.values()) {
           each.passing = false;
           each.status = each.id === 0 || each.next.length > 0 ? record.status : "done";
@@ -122,19 +132,45 @@ export class ThreadState {
         if (record.seed) foldFork(this, frame, record.seed);
         break;
       case "snapshot":
-        ({ run: this.run, spent: this.spent } = record);
+        // Folding its parts is no progress of the run.
+        [this.run, this.spent, this.undos] = [undefined, record.spent, undefined];
         frames.clear();
         pool.clear();
         for (const part of record.parts) this.apply(part, seq);
+        [this.run, this.undone] = [record.run, record.undone === 1];
         break;
       case "pool":
         pool.restore(record.values);
         break;
       case "upkeep":
-        if (record.seed) reseed(this, record.seed);
+        if (record.seed) this.#becomeCopy(record.seed);
+        break;
+      case "undo":
+        this.#foldUndo(record);
         break;
       default:
         throw new RangeError("The record is of no known type.");
     }
   }
+
+  /** What the original has done is not the copy's to undo, nor is its background run the copy's. */
+  #becomeCopy(seed: string): void {
+    reseed(this, seed);
+    this.undos = undefined;
+    if (this.run) this.run = { ...this.run, start: { ...this.run.start, job: undefined } };
+  }
+
+  #foldUndo({ v: _version, t: _type, over, ...fields }: UndoRecord): void {
+    this.undos ??= new Map();
+    this.undone ||= fields.tries !== undefined;
+    if (over) this.undos.delete(fields.key);
+    else this.undos.set(fields.key, { ...this.undos.get(fields.key), ...fields });
+  }
+}
+
+function isProgress(record: LogEntry): boolean {
+  const { t } = record;
+  return (
+    t === undefined || t === "checkpoint" || t === "results" || (t === "call" && record.state === "done")
+  );
 }

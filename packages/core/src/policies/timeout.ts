@@ -32,7 +32,8 @@ export class Watchdog {
   readonly #auto: boolean;
   #lastProgress = performance.now();
 
-  constructor(timeout: Timeout, name: string, stopper: Stopper) {
+  /** While it is `excused`, it counts as making progress. */
+  constructor(timeout: Timeout, name: string, stopper: Stopper, excused?: () => boolean) {
     const {
       runTimeout = Infinity,
       idleTimeout = Infinity,
@@ -42,7 +43,10 @@ export class Watchdog {
     const due = (): number => Math.min(start + runTimeout, this.#lastProgress + idleTimeout);
     this.#auto = refreshOn !== "heartbeat";
     this.check = stopper.stopAfter(
-      () => due() - performance.now(),
+      () => {
+        if (excused?.()) this.noteProgress(true);
+        return due() - performance.now();
+      },
       () => {
         const ran = due() === start + runTimeout;
         return new NodeTimeoutError(

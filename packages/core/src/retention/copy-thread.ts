@@ -107,14 +107,15 @@ async function readSeparate(saver: Saver, threadId: string): Promise<Contents> {
   const { head, status, graph, version } = source.header;
   const v = FORMAT_VERSION;
   const added: LogEntry[] = head > 0 ? [{ v, t: "upkeep", seed: randomId() }] : [];
-  if (source.unfinished) {
+  const underWay = source.unfinished || status === "sleeping";
+  if (underWay) {
     const error = abortError(
       "The thread was copied in the middle of this run. Continue it with invoke(null).",
     );
     added.push({ v, t: "end", at: Date.now(), status: "aborted", error: toStoredError(error) });
   }
   const records = source.records.concat(added.map((record) => JSON.stringify(record)));
-  const header = { status: source.unfinished ? "aborted" : status, graph, version };
+  const header = { status: underWay ? "aborted" : status, graph, version };
   return { source, append: { records, header }, entries: [] };
 }
 

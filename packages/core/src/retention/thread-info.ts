@@ -20,6 +20,7 @@ export const WAITS: Readonly<Record<ThreadStatus, boolean>> = {
   aborted: false,
   running: true,
   paused: true,
+  sleeping: true,
   drained: true,
 };
 

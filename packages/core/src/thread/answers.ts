@@ -46,13 +46,19 @@ export function bindAnswer(state: ThreadState, answer: unknown): Binding {
 }
 
 /** Refuses a resume whose questions are not pending, or no longer. */
-export function checkBinding(state: ThreadState, binding: Binding): void {
+export function checkBinding(state: ThreadState, binding: Binding, now = 0): void {
   if ("breakpointAt" in binding) {
-    if (state.head === binding.breakpointAt) return;
+    if (!state.movedSince(binding.breakpointAt)) return;
     throw refusal("NOTHING_TO_RESUME", state, "has been continued by another call");
   }
   const pending = pendingOf(state);
   for (const id of binding.answers.keys()) {
+    if ((pending.get(id)?.call.until ?? Infinity) <= now)
+      throw refusal(
+        "INTERRUPT_EXPIRED",
+        state,
+        `takes no answer to ${quote(id)} any more, as its time is up`,
+      );
     if (pending.has(id)) continue;
     const code = pending.size === 0 ? "NOTHING_TO_RESUME" : "UNKNOWN_INTERRUPT";
     throw refusal(

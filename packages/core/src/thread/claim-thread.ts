@@ -4,6 +4,7 @@ import type { Stopper } from "../engine/stopper.ts";
 import { LogReader } from "../log/log-reader.ts";
 import { patiently } from "./retry-transient.ts";
 import { dueIfUnfinished, Session, type ThreadAddress } from "./session.ts";
+import { StoreClock } from "./store-clock.ts";
 
 /** Takes the thread's lease and loads it, or gives its header if someone else has it. */
 export async function claimThread(thread: ThreadAddress, stopper: Stopper): Promise<Session | ThreadHeader> {
@@ -14,7 +15,11 @@ export async function claimThread(thread: ThreadAddress, stopper: Stopper): Prom
   const { saver } = shared;
   // A run of this very process is alive, however long its node has blocked the event loop. Renewals go first.
   void shared.sessions.get(threadId)?.thread.keeper.renew();
-  const claiming = patiently(() => saver.claim(lease), stopper);
+  let askedAt = 0;
+  const claiming = patiently(() => {
+    askedAt = performance.now();
+    return saver.claim(lease);
+  }, stopper);
   let claim: ClaimResult;
   try {
     claim = await stopper.race(claiming);
@@ -34,7 +39,7 @@ export async function claimThread(thread: ThreadAddress, stopper: Stopper): Prom
   const { header } = claim;
   if (!claim.claimed) return header;
 
-  const session = new Session(thread, lease, header, stopper);
+  const session = new Session(thread, lease, header, new StoreClock(claim.now, askedAt), stopper);
   try {
     if (cached?.generation === header.generation && cached.head === header.head) session.state = cached.state;
     else if (header.head > 0)

@@ -1,14 +1,22 @@
+import { toInterrupt } from "../calls/questions.ts";
 import type { Program } from "../engine/program.ts";
 import type { Run } from "../engine/run.ts";
 import type { Stop } from "../engine/stop.ts";
+import { abortError, GraphError } from "../errors/graph-error.ts";
+import { quote } from "../errors/wording.ts";
 import { FORMAT_VERSION, type StartRecord } from "../log/records.ts";
+import { waitsOf } from "../log/waits.ts";
+import { pendingOf } from "./answers.ts";
+import { PENDING, stageStop, stopKey } from "./job-entries.ts";
 import type { Session } from "./session.ts";
-import { toStoredError } from "./stored-error.ts";
+import { encodeError, toStoredError } from "./stored-error.ts";
 
 /** How a run relates to the one before it. See `StartRecord`. */
 export interface Beginning {
   readonly after: number;
-  readonly recovered?: StartRecord | undefined;
+  readonly recovered?: boolean;
+  /** The start whose names of context it keeps, as the caller has not given them anew. */
+  readonly kept?: StartRecord | undefined;
   readonly fresh?: boolean;
   readonly wake?: StartRecord["wake"];
 }
@@ -27,9 +35,18 @@ export function startRun(
   { name, version }: Program,
   run: Run,
   session: Session,
-  { after, recovered, fresh, wake }: Beginning,
+  { after, recovered, kept, fresh, wake }: Beginning,
 ): void {
-  const { config, brakes } = run.root;
+  const { config, brakes, host } = run.root;
+  const { run: earlier, waiting, unfinished } = session.state;
+  const earlierJob = earlier?.start.job;
+  const job = host?.job ?? (fresh ? undefined : earlierJob);
+  if (!fresh && job !== undefined) session.stage(stopKey(job));
+  if (fresh && earlierJob !== undefined && (waiting || unfinished)) {
+    const error = encodeError(session.encoder, abortError("The run was replaced by new input."));
+    stageStop(session, { job: earlierJob, status: "aborted", at: run.now, error });
+    session.workLeft = true;
+  }
   session.header = { status: "running", wakeAt: null, graph: name ?? null, version };
   session.write({
     v: FORMAT_VERSION,
@@ -38,24 +55,72 @@ export function startRun(
     at: run.now,
     after,
     options: brakes,
-    context: recovered ? recovered.context : namesIn(config.context),
-    configurable: recovered ? recovered.configurable : namesIn(config.configurable),
+    context: kept ? kept.context : namesIn(config.context),
+    configurable: kept ? kept.configurable : namesIn(config.configurable),
     recovered: flag(recovered),
     fresh: flag(fresh),
     wake,
+    job,
+    crashes: host?.crashes || undefined,
     exit: flag(config.durability === "exit"),
   });
 }
 
-/** Commits what is left along with the run's end, and releases the thread. A drained one is due at once. */
-export function endRun(run: Run, session: Session, { status, failure }: Stop): Promise<void> | undefined {
-  session.write({
-    v: FORMAT_VERSION,
-    t: "end",
-    at: Date.now(),
-    status,
-    error: failure && toStoredError(failure.error),
+/** Finds out if the thread has mail that a worker has seen and put off, which this call must leave it due for. */
+export function noteWorkLeft(session: Session): Promise<void> | undefined {
+  if (session.claimed.mailSeen === 0) return undefined;
+  return session.entries({ prefix: PENDING, limit: 1 }).then(({ length }) => {
+    session.workLeft ||= length > 0;
   });
-  session.header = { ...session.header, status, wakeAt: status === "drained" ? 0 : null };
+}
+
+/**
+ * Commits what is left along with the run's end, and releases the thread. It is due at once if it was drained or
+ * has anything else for a worker, and otherwise when its earliest wait ends. `output` gives a finished run's.
+ */
+export function endRun(
+  run: Run,
+  session: Session,
+  stop: Stop,
+  output?: () => unknown,
+): Promise<void> | undefined {
+  const { failure, interrupts } = stop;
+  const waits = stop.status === "paused" ? waitsOf(session.state) : undefined;
+  const status = waits && !waits.onPerson ? "sleeping" : stop.status;
+  const [at, job, { host }] = [Date.now(), session.state.run?.start.job, run.root];
+  session.write({ v: FORMAT_VERSION, t: "end", at, status, error: failure && toStoredError(failure.error) });
+  let followUp: string | undefined;
+  if (job !== undefined && status !== "drained") {
+    followUp = stageStop(session, {
+      job,
+      status,
+      at,
+      output: status === "done" ? output?.() : undefined,
+      error: failure && encodeError(session.encoder, failure.error),
+      interrupts:
+        waits && (interrupts ?? [...pendingOf(session.state).values()].map(({ call }) => toInterrupt(call))),
+      wakeAt: waits?.wakeAt,
+      signals: waits?.signals.size ? [...waits.signals] : undefined,
+    });
+  }
+  if (followUp !== undefined && host?.needsFollowUp?.(status) === false) session.stage(followUp);
+  else if (followUp !== undefined) session.workLeft = true;
+  session.workLeft ||= status === "drained";
+  session.header = { ...session.header, status, wakeAt: session.workLeft ? 0 : (waits?.wakeAt ?? null) };
   return run.finish(session.release());
+}
+
+/** A run whose tasks have been undone cannot go on as if they had not, and new input must wait for the last of them. */
+export function refuseIfUndone({ state }: Session, fresh: boolean): void {
+  if (!state.undone || (fresh && !state.undos?.size)) return;
+  const thread = `Thread ${quote(state.threadId)}`;
+  throw fresh
+    ? new GraphError(
+        "THREAD_BUSY",
+        `${thread} has a run that is being undone. Try again when a worker has finished that.`,
+      )
+    : new GraphError(
+        "RUN_UNDONE",
+        `${thread} has a run that was undone, and so cannot go on. Give it new input.`,
+      );
 }

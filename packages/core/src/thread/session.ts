@@ -5,7 +5,9 @@ import {
   type HeaderFields,
   isPerdureError,
   MAX_RECORD_LENGTH,
+  type ReadEntriesRequest,
   SaverError,
+  type StoredEntry,
   type ThreadHeader,
 } from "@perdure/checkpoint";
 import type { Stopper } from "../engine/stopper.ts";
@@ -17,9 +19,11 @@ import { takeSnapshot } from "../log/snapshot.ts";
 import { SnapshotPolicy } from "../log/snapshot-policy.ts";
 import { ThreadState } from "../log/thread-state.ts";
 import { Encoder } from "../values/encoder.ts";
+import { cancelJobKey } from "./job-entries.ts";
 import type { LeaseKeeper } from "./lease-keeper.ts";
 import { patiently, retryTransient } from "./retry-transient.ts";
 import type { SaverState } from "./saver-state.ts";
+import type { StoreClock } from "./store-clock.ts";
 
 /** A thread, and the terms on which this process takes it. */
 export interface ThreadAddress {
@@ -43,6 +47,7 @@ export class Session {
   readonly thread: ThreadAddress;
   /** The header as it was claimed. */
   readonly claimed: ThreadHeader;
+  readonly clock: StoreClock;
   readonly encoder: Encoder = new Encoder();
   /** Includes the records that are not committed yet. */
   state: ThreadState;
@@ -50,11 +55,21 @@ export class Session {
   stopper: Stopper;
   /** Header fields to set with the next commit. */
   header: Partial<HeaderFields> | undefined = undefined;
+  /** The fields that this tenure has set. */
+  lastHeader: Partial<HeaderFields> = {};
   /** Why an answer was not used, which the call reports once the thread has paused again. */
   refusedAnswer: { readonly error: unknown } | undefined = undefined;
   /** How many characters of records have not been sent yet. */
   buffered = 0;
+  /** The mail that has been dealt with, which the release reports. Any more keeps the thread due, for a worker. */
+  mailSeen: number;
+  /** Whether a worker has more to do here, so that the run's end leaves the thread due. */
+  workLeft = false;
+  /** The mail counter as last heard of. */
+  mail: number;
   readonly #lease: ClaimRequest;
+  /** The entries to put, or with no value to remove, along with the next commit. */
+  #staged: Map<string, string | undefined> | undefined = undefined;
   #records: string[] = [];
   /** The last record that has been sent, and the last that is known to have arrived. */
   #sent: number;
@@ -63,22 +78,29 @@ export class Session {
   #nextSending: Promise<void> | undefined = undefined;
   #snapshot: number | undefined = undefined;
   readonly #snapshots = new SnapshotPolicy();
-  #mailChecked: number;
-  #consumed: readonly [key: string, mail: number] | undefined = undefined;
+  #ownCancel: string | undefined = undefined;
   /** A record was folded into `state` and then refused, so `state` is no longer what the log adds up to. */
   #astray = false;
   #failure: { readonly error: unknown } | undefined = undefined;
   #releasing = false;
   #closed = false;
 
-  constructor(thread: ThreadAddress, lease: ClaimRequest, claimed: ThreadHeader, stopper: Stopper) {
+  constructor(
+    thread: ThreadAddress,
+    lease: ClaimRequest,
+    claimed: ThreadHeader,
+    clock: StoreClock,
+    stopper: Stopper,
+  ) {
     this.thread = thread;
     this.state = new ThreadState(thread.threadId);
     this.#lease = lease;
     this.claimed = claimed;
+    this.clock = clock;
+    this.mailSeen = claimed.mailSeen;
     this.stopper = stopper;
     this.#sent = this.#committed = claimed.head;
-    this.#mailChecked = claimed.mail;
+    this.mail = claimed.mail;
     thread.shared.sessions.set(thread.threadId, this);
     thread.keeper.hold(lease, (renewal) =>
       renewal.held ? this.#noteMail(renewal.mail) : this.#fail(this.#leaseLost()),
@@ -111,6 +133,12 @@ export class Session {
     this.#records.push(data);
   }
 
+  /** Has the next commit put an entry, or with no value remove it. That commit needs a record. */
+  stage(key: string, value?: string): void {
+    this.#staged ??= new Map();
+    this.#staged.set(key, value);
+  }
+
   /** Goes on from how the thread stood after the record `from`: as a fork, or with no `seed` as a rollback. */
   async fork(from: number, seed: string | undefined, frame?: number): Promise<void> {
     this.state = await this.reader().replay(from);
@@ -130,6 +158,41 @@ export class Session {
     return this.#nextSending;
   }
 
+  /**
+   * Lets `transact` make the next commit, and holds all others back meanwhile. It calls `seal`, at most once, for
+   * the append of all that has been written by then. A failure after that ends the tenure, as a crash would.
+   */
+  async commitThrough(transact: (seal: () => AppendRequest) => Promise<AppendResult>): Promise<void> {
+    while (this.#sending) await this.#sending;
+    if (this.#failure) throw this.#failure.error;
+    let sealed = false;
+    const outcome = transact(() => {
+      sealed = true;
+      return this.#takeRequest(false);
+    });
+    this.#sending = outcome.then(
+      (result) => this.#noteCommit(result, false),
+      (error: unknown) => {
+        if (sealed) throw this.#fail(error);
+        this.#sending = undefined;
+      },
+    );
+    await this.#sending;
+    await outcome;
+  }
+
+  /** Gives the thread up outside any run, with what has been written and staged, and with these header fields. */
+  async leave(header: Partial<HeaderFields> | undefined): Promise<void> {
+    if (this.#staged || this.#records.length > 0) {
+      if (this.#records.length === 0) this.write({ v: FORMAT_VERSION, t: "upkeep" });
+      this.header = header;
+      return await this.release();
+    }
+    this.lastHeader = { ...this.lastHeader, ...header };
+    await this.#releaseAlone(header, this.mailSeen);
+    this.#close(true);
+  }
+
   /** The last commit, which also gives the thread up. */
   release(): Promise<void> {
     this.#releasing = true;
@@ -142,80 +205,97 @@ export class Session {
    */
   async abandon(stateIsCurrent: boolean = this.state.head === this.claimed.head): Promise<void> {
     if (this.#closed) return;
-    const { shared, keeper, threadId } = this.thread;
     this.#records = [];
-    keeper.drop(this.#lease);
+    this.thread.keeper.drop(this.#lease);
     try {
       await this.#sending;
     } catch {}
-    const header = dueIfUnfinished(
-      this.#committed > this.claimed.head ? { status: "running" } : this.claimed,
-    );
-    const request = { threadId, token: this.#lease.token, mailSeen: this.claimed.mailSeen, header };
-    await patiently(() => shared.saver.release(request), this.stopper).catch(() => {});
+    // What was committed under this tenure may have left work for a worker.
+    const header = this.#committed > this.claimed.head ? { wakeAt: 0 } : dueIfUnfinished(this.claimed);
+    await this.#releaseAlone(header, this.claimed.mailSeen).catch(() => {});
     this.#close(stateIsCurrent);
   }
 
-  cancel(): void {
-    this.stopper.stop(
-      abortError(`The run on thread ${quote(this.thread.threadId)} was cancelled by a later one.`),
-    );
-  }
-
-  /** Stops the run if there is mail that cancels it. */
-  async obeyCancels(): Promise<void> {
-    const { shared, threadId } = this.thread;
-    const after = this.state.run?.start.after;
-    if (after === undefined || this.#mailChecked <= this.claimed.mailSeen) return;
-    const [cancel] = await patiently(
-      () => shared.saver.readEntries({ threadId, key: cancelKey(after), limit: 1 }),
+  #releaseAlone(header: Partial<HeaderFields> | undefined, mailSeen: number): Promise<void> {
+    const { shared, keeper, threadId } = this.thread;
+    keeper.drop(this.#lease);
+    return patiently(
+      () => shared.saver.release({ threadId, token: this.#lease.token, mailSeen, header }),
       this.stopper,
     );
-    if (cancel && cancel.key !== this.#consumed?.[0] && !this.#closed) this.cancel();
   }
 
-  /** Has the next commit remove an entry that this call posted, when the mail counter became `mail`. */
+  cancel(by = " by a later one"): void {
+    this.stopper.stop(abortError(`The run on thread ${quote(this.thread.threadId)} was cancelled${by}.`));
+  }
+
+  /** Reads entries as they are committed. */
+  entries(request: Omit<ReadEntriesRequest, "threadId">): Promise<StoredEntry[]> {
+    const { shared, threadId } = this.thread;
+    return patiently(() => shared.saver.readEntries({ threadId, ...request }), this.stopper);
+  }
+
+  /** Stops the run if there is mail that cancels it: from a later call, or by its id. */
+  async obeyCancels(): Promise<void> {
+    const { run } = this.state;
+    if (run === undefined || run.end) return;
+    const keys = [cancelKey(run.start.after), cancelJobKey(run.start.job ?? run.start.id)];
+    const [byCall, byId] = await Promise.all(
+      keys.map(async (key) => (await this.entries({ key, limit: 1 }))[0]),
+    );
+    if (this.#closed) return;
+    if (byId) this.cancel("");
+    else if (byCall && byCall.key !== this.#ownCancel) this.cancel();
+  }
+
+  /** Has the next commit remove the cancel that this call posted, when the mail counter became `mail`. */
   consumeMail(key: string, mail: number): void {
-    this.#consumed = [key, mail];
+    this.#ownCancel = key;
+    this.stage(key);
+    if (mail === this.mailSeen + 1) this.mailSeen = mail;
   }
 
   #noteMail(mail: number): void {
-    const checked = this.#mailChecked;
+    const checked = this.mail;
     if (mail <= checked) return;
-    this.#mailChecked = mail;
+    this.mail = mail;
     this.obeyCancels().catch(() => {
-      this.#mailChecked = checked;
+      this.mail = checked;
     });
   }
 
   #send(release: boolean): Promise<void> {
     if (this.#failure) return Promise.reject(this.#failure.error);
     if (this.#records.length === 0) return Promise.resolve();
-    if (!this.#astray && this.#snapshots.isDue(this.state, release)) {
+    this.#sending = this.#append(this.#takeRequest(release));
+    return this.#sending;
+  }
+
+  #takeRequest(release: boolean): AppendRequest {
+    if (!this.#astray && this.state.frame && this.#snapshots.isDue(this.state, release)) {
       this.write(takeSnapshot(this.state));
       this.#snapshot = this.state.head;
     }
-    const { generation, mailSeen } = this.claimed;
-    const [consumed, mail] = this.#consumed ?? [];
+    const staged = this.#staged && [...this.#staged];
     const request: AppendRequest = {
       threadId: this.thread.threadId,
       token: this.#lease.token,
-      generation,
+      generation: this.claimed.generation,
       head: this.#sent,
       records: this.#records,
       snapshot: this.#snapshot,
       header: this.header,
-      removeEntries: consumed === undefined || this.#sent > this.claimed.head ? undefined : [consumed],
-      // Any other mail is for a worker to deal with, and must keep the thread due.
-      release: release ? { mailSeen: mail === mailSeen + 1 ? mail : mailSeen } : undefined,
+      putEntries: staged?.flatMap(([key, value]) => (value === undefined ? [] : { key, value })),
+      removeEntries: staged?.flatMap(([key, value]) => (value === undefined ? key : [])),
+      release: release ? { mailSeen: this.mailSeen } : undefined,
     };
+    if (this.header) this.lastHeader = { ...this.lastHeader, ...this.header };
     this.#sent += request.records.length;
     this.#records = [];
     this.buffered = 0;
-    this.#snapshot = this.header = undefined;
+    this.#snapshot = this.header = this.#staged = undefined;
     if (release) this.thread.keeper.drop(this.#lease);
-    this.#sending = this.#append(request);
-    return this.#sending;
+    return request;
   }
 
   async #append(request: AppendRequest): Promise<void> {
@@ -232,10 +312,16 @@ export class Session {
         throw this.#fail(final);
       }
     }
-    this.#committed = result.head;
+    this.#noteCommit(result, request.release !== undefined);
+  }
+
+  #noteCommit({ head, mail }: AppendResult, released: boolean): void {
+    this.#committed = head;
     this.#sending = undefined;
-    if (request.release) this.#close(!this.#astray);
-    else this.#noteMail(result.mail);
+    if (released) {
+      this.mail = mail;
+      this.#close(!this.#astray);
+    } else this.#noteMail(mail);
   }
 
   #close(stateIsCurrent: boolean): void {

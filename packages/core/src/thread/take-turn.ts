@@ -48,7 +48,7 @@ export async function turnForInput(
         // Waiting for the lease of a process that was dead already is not waiting behind a run.
         queued &&= claim.state.movedSince(room.head);
         recoverable = await recover(claim);
-      } else if (queued && claim.state.status === "paused" && claim.state.movedSince(room.head)) {
+      } else if (queued && claim.state.waiting && claim.state.movedSince(room.head)) {
         room.parkedAt = claim.state.head;
         await claim.abandon();
         do await waiter.sleep();
@@ -132,7 +132,7 @@ export async function turnToResume(
   try {
     await returnToPause(session, call.config);
     binding ??= bindAnswer(session.state, answer);
-    checkBinding(session.state, binding);
+    checkBinding(session.state, binding, session.clock.now);
     return [session, binding];
   } catch (error) {
     await session.abandon();

@@ -4,6 +4,7 @@ import { beginWithInput, loadGraph } from "../engine/enter-graph.ts";
 import { gatesWithout, planNext } from "../engine/gates.ts";
 import { GraphRun } from "../engine/graph-run.ts";
 import { randomId } from "../engine/ids.ts";
+import { storedOutput } from "../engine/output.ts";
 import { type Program, programAt } from "../engine/program.ts";
 import { readResult } from "../engine/read-result.ts";
 import { readRequest } from "../engine/request.ts";
@@ -20,7 +21,7 @@ import type { Frame } from "../log/frame.ts";
 import { copyValue } from "../values/copy-value.ts";
 import { handDown, updateWrites } from "./hand-down.ts";
 import { restoreStep } from "./restore.ts";
-import { endRun, startRun } from "./run-records.ts";
+import { endRun, noteWorkLeft, refuseIfUndone, startRun } from "./run-records.ts";
 import type { Session, ThreadAddress } from "./session.ts";
 import { turnAhead } from "./take-turn.ts";
 import { forkAt, liveFrame, markAncestors, markFork } from "./time-travel.ts";
@@ -44,6 +45,7 @@ export async function updateThread(
   const { config } = invocation;
   const session = await turnAhead(thread, invocation, () => {});
   try {
+    await noteWorkLeft(session);
     const after = session.nextSeq - 1;
     const named = config.configurable?.checkpoint_id !== undefined;
     const live =
@@ -63,7 +65,9 @@ export async function updateThread(
     }
     const { budget, deadline } = session.state.run?.start.options ?? {};
     const run = new Run({ ...invocation, brakes: { ...invocation.brakes, budget, deadline } }, session);
-    startRun(root, run, session, { after });
+    refuseIfUndone(session, false);
+    const { start } = session.state.run ?? {};
+    startRun(root, run, session, { after, kept: start?.job === undefined ? undefined : start });
 
     if (frame && !live) markAncestors(session, frame);
 
@@ -76,7 +80,9 @@ export async function updateThread(
       );
     for (const updates of steps) await applyUpdates(session, newGraph, updates, !named);
     const updated = configOf(session.state.frames.get(frame?.id ?? 0) as Frame);
-    await endRun(run, session, { status: session.state.frame?.next.length ? "paused" : "done" });
+    await endRun(run, session, { status: session.state.frame?.next.length ? "paused" : "done" }, () =>
+      storedOutput(root, session.state.frame),
+    );
     return updated;
   } catch (error) {
     await session.abandon();

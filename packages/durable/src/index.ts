@@ -1,0 +1,16 @@
+export type { AnyGraph, Graphs, InputOf, OutputOf } from "./catalog.ts";
+export type { Limits } from "./client/hand-over.ts";
+export type { ListOptions, RunPage } from "./client/list-runs.ts";
+export type { StuckRun } from "./client/list-stuck.ts";
+export type { ResumeOptions, RunHandle, WaitOptions } from "./client/run-handle.ts";
+export type { RunInfo, RunStatus } from "./client/run-info.ts";
+export type { SignalOptions } from "./client/send-signal.ts";
+export type { StartOptions } from "./client/start-run.ts";
+export type { Consumer, Dispatcher, DispatchJob } from "./dispatch/dispatcher.ts";
+export { InProcessDispatcher } from "./dispatch/in-process-dispatcher.ts";
+export { DurableError, type DurableErrorCode } from "./durable-error.ts";
+export type { ContextRequest, HookEvent, Hooks, RuntimeOptions } from "./options.ts";
+export { createRuntime, type DurableRuntime, type StopOptions } from "./runtime.ts";
+export { sleep } from "./workflow/sleep.ts";
+export { type TransactionalTaskOptions, transactionalTask } from "./workflow/transactional-task.ts";
+export { type SignalWaitOptions, waitForSignal } from "./workflow/wait-for-signal.ts";

@@ -1,0 +1,128 @@
+import { cancelJobKey, decode, PENDING_STOP, retryDelay, stopKey } from "@perdure/core/extend";
+import { toRunInfo } from "../client/run-info.ts";
+import type { Hooks } from "../options.ts";
+import { idFromKey, PENDING_ACK, parseEntry, type Stop } from "../storage/entries.ts";
+import { readOrder } from "../storage/orders.ts";
+import { undoCalls } from "./undo-calls.ts";
+import { LeaveAlone, type Visit } from "./visit.ts";
+
+const LONGEST_HOOK_WAIT_MS = 600_000;
+
+const HOOK_NAMES = { paused: "onPause", failed: "onFailure", done: "onFinish", aborted: "onCancel" } as const;
+
+export function hookFor(hooks: Hooks | undefined, status: string): Hooks["onPause"] {
+  return Object.hasOwn(HOOK_NAMES, status)
+    ? hooks?.[HOOK_NAMES[status as keyof typeof HOOK_NAMES]]
+    : undefined;
+}
+
+/** Runs a hook outside the visit, so that it may itself act on the thread. */
+export type Deliver = (threadId: string, work: () => Promise<void>) => void;
+
+/** What is to become of the thread's current run, which has failed or been cancelled: nothing more, not yet, or another try. */
+export type Verdict = "settled" | "pending" | "retry";
+
+/** Deals with the stops of the thread's runs: retries, undoing and hooks. */
+export async function followUp(visit: Visit, deliver: Deliver): Promise<Verdict> {
+  const { inbox, session } = visit;
+  for await (const ack of inbox.under(PENDING_ACK))
+    for (const key of [ack.key, parseEntry<string>(ack)]) inbox.remove(key);
+
+  let verdict: Verdict = "settled";
+  for await (const entry of inbox.under(PENDING_STOP)) {
+    const found = parseEntry<Stop>(entry);
+    // Hooks are a matter for the workers that know the run's graph.
+    if (
+      visit.hub.catalog.stored(session.claimed.graph) === undefined &&
+      !(await isOfKnownGraph(visit, found))
+    )
+      throw new LeaveAlone();
+    const stop = await settle(visit, entry.key, found);
+    if (typeof stop === "string") verdict = stop;
+    else if (stop) await callHook(visit, entry.key, stop, deliver);
+  }
+  const { run } = session.state;
+  if (verdict === "settled" && run?.end && !session.state.waiting && !session.state.unfinished) {
+    const cancel = await inbox.get(cancelJobKey(run.start.job ?? run.start.id));
+    if (cancel) inbox.remove(cancel.key);
+  }
+  return verdict;
+}
+
+async function isOfKnownGraph({ hub, session }: Visit, { job }: Stop): Promise<boolean> {
+  return hub.catalog.stored((await readOrder(session, job)).graph) !== undefined;
+}
+
+/** Gives the stop once its hook may be called, nothing if it no longer counts, or why it is not final. */
+async function settle(
+  visit: Visit,
+  key: string,
+  stop: Stop,
+): Promise<Stop | Exclude<Verdict, "settled"> | undefined> {
+  const { session, inbox, hub } = visit;
+  const { job, status } = stop;
+  const save = (changed: Stop): Stop => {
+    for (const each of [key, stopKey(job)]) session.stage(each, JSON.stringify(changed));
+    visit.hasNews = true;
+    return changed;
+  };
+  if (stop.settled || (status !== "failed" && status !== "aborted")) {
+    visit.hasNews ||= stop.deliveries === undefined;
+    return stop;
+  }
+  const latest = parseEntry<Stop>((await session.entries({ key: stopKey(job), limit: 1 }))[0]);
+  // Somebody has continued the run since.
+  if (latest?.seq !== stop.seq) return void inbox.remove(key);
+  if (session.state.run?.start.job !== job) return save({ ...stop, retryAt: undefined, settled: true });
+
+  if (status === "failed" && hub.settings.retry && !session.state.undone) {
+    const { retries = 0 } = await readOrder(session, job);
+    const delay =
+      stop.retryAt === undefined
+        ? retryDelay(hub.settings.retry, decode(stop.error ?? null), retries + 1)
+        : undefined;
+    const { retryAt } = delay === undefined ? stop : save({ ...stop, retryAt: session.clock.after(delay) });
+    if (retryAt !== undefined && !visit.hasCome(retryAt)) return "pending";
+    if (retryAt !== undefined) {
+      inbox.remove(key);
+      return "retry";
+    }
+  }
+  let undone: Stop = { ...stop, retryAt: undefined };
+  // An abort that is no cancel comes from a caller who has the thread, and may yet continue it.
+  if (status === "failed" || (await inbox.get(cancelJobKey(job)))) {
+    const finished = await undoCalls(visit, job, (error) => {
+      undone = save({ ...undone, undoErrors: [...(undone.undoErrors ?? []), error] });
+    });
+    if (!finished) return "pending";
+  }
+  return save({ ...undone, settled: true });
+}
+
+/** Commits when the hook is next due before calling it, so that only its success takes the stop off the list. */
+async function callHook(visit: Visit, key: string, stop: Stop, deliver: Deliver): Promise<void> {
+  const { hub, session, inbox, threadId } = visit;
+  const hook = hookFor(hub.settings.hooks, stop.status);
+  if (hook === undefined) return inbox.remove(key);
+  if (!visit.hasCome(stop.deliverAt)) return;
+  const { deliveries = 0, job } = stop;
+  const deliverAt = session.clock.after(
+    Math.min(hub.settings.hookRetryMs * 2 ** deliveries, LONGEST_HOOK_WAIT_MS),
+  );
+  session.stage(key, JSON.stringify({ ...stop, deliveries: deliveries + 1, deliverAt }));
+  visit.hasCome(deliverAt);
+  const order = await readOrder(session, job);
+  visit.afterCommit.push(() =>
+    deliver(threadId, async () => {
+      const whole =
+        stop.status === "done"
+          ? parseEntry<Stop>((await hub.entries({ threadId, key: stopKey(job), limit: 1 }))[0])
+          : stop;
+      await hook({ ...toRunInfo(threadId, order, whole ?? stop), eventId: await idFromKey(threadId, key) });
+      await hub.post(
+        { threadId, key: PENDING_ACK + key, value: JSON.stringify(key) },
+        { graph: order.graph },
+      );
+    }),
+  );
+}

@@ -1,0 +1,82 @@
+import type { ThreadHeader } from "@perdure/checkpoint";
+import { Stopper } from "@perdure/core/extend";
+import type { Hub } from "../hub.ts";
+
+const PAGE = 200;
+/** A pass that has found so many ends, and the next follows soon. */
+const MOST_A_PASS = 2000;
+/** However long a pass takes, the pause after it is this many times longer. */
+const REST_FACTOR = 10;
+/** How long a thread that was left alone stays so, unless it changes. */
+const LEFT_ALONE_MS = 30_000;
+
+const stampOf = ({ generation, head, mail }: ThreadHeader): string => `${generation}/${head}/${mail}`;
+
+/** Finds the threads that are due, whatever became of their jobs, and dispatches those that this worker may be able to tend. */
+export class Sweeper {
+  readonly #hub: Hub;
+  readonly #isBusy: (threadId: string) => boolean;
+  readonly #stopper = new Stopper();
+  readonly #leftAlone = new Map<string, readonly [stamp: string, until: number]>();
+  readonly #ended: Promise<void>;
+
+  constructor(hub: Hub, isBusy: (threadId: string) => boolean) {
+    this.#hub = hub;
+    this.#isBusy = isBusy;
+    this.#ended = this.#keepSweeping();
+  }
+
+  /** Passes over a thread for as long as it is as in this header. */
+  leaveAlone(header: ThreadHeader): void {
+    this.#leftAlone.delete(header.threadId);
+    this.#leftAlone.set(header.threadId, [stampOf(header), performance.now() + LEFT_ALONE_MS]);
+  }
+
+  stop(): Promise<void> {
+    this.#stopper.stop(undefined);
+    return this.#ended;
+  }
+
+  /** One pass. Tells whether it ended before the due threads did. */
+  async sweep(): Promise<boolean> {
+    const { saver, catalog } = this.#hub;
+    for (const [threadId, [, until]] of this.#leftAlone) {
+      if (until > performance.now()) break;
+      this.#leftAlone.delete(threadId);
+    }
+    let [found, cursor]: [number, string | undefined] = [0, undefined];
+    do {
+      const page = await saver.list({ due: true, limit: PAGE, cursor });
+      if (this.#stopper.stopped) return false;
+      for (const header of page.threads) {
+        const { threadId, graph, version, mail, mailSeen } = header;
+        const known = (catalog.stored(graph)?.program.version ?? 0) >= (version ?? 1);
+        // Mail may be for another graph than the last that ran, and a claim that died may have had none yet.
+        if (!known && mail === mailSeen && header.status !== "new") continue;
+        if (this.#isBusy(threadId) || this.#leftAlone.get(threadId)?.[0] === stampOf(header)) continue;
+        this.#hub.dispatch({ threadId, graph: known ? graph : null, swept: true });
+        found++;
+      }
+      ({ cursor } = page);
+    } while (cursor !== undefined && found < MOST_A_PASS);
+    return cursor !== undefined;
+  }
+
+  async #keepSweeping(): Promise<void> {
+    const { pollMs } = this.#hub.settings;
+    while (!this.#stopper.stopped) {
+      const start = performance.now();
+      let pause = pollMs;
+      try {
+        const more = await this.sweep();
+        pause = Math.max(
+          more ? pollMs / 10 : pollMs,
+          Math.min((performance.now() - start) * REST_FACTOR, pollMs * 3),
+        );
+      } catch (error) {
+        this.#hub.report(error);
+      }
+      await this.#stopper.wait(pause);
+    }
+  }
+}
