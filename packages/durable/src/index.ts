@@ -11,6 +11,8 @@ export { InProcessDispatcher } from "./dispatch/in-process-dispatcher.ts";
 export { DurableError, type DurableErrorCode } from "./durable-error.ts";
 export type { ContextRequest, HookEvent, Hooks, RuntimeOptions } from "./options.ts";
 export { createRuntime, type DurableRuntime, type StopOptions } from "./runtime.ts";
+export type { ScheduleInfo, ScheduleOptions } from "./schedules/manage-schedules.ts";
+export { createLimit, type LimitOptions } from "./workflow/create-limit.ts";
 export { sleep } from "./workflow/sleep.ts";
 export { type TransactionalTaskOptions, transactionalTask } from "./workflow/transactional-task.ts";
 export { type SignalWaitOptions, waitForSignal } from "./workflow/wait-for-signal.ts";

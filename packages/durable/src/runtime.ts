@@ -8,6 +8,13 @@ import { type SignalOptions, sendSignal } from "./client/send-signal.ts";
 import { readThreadId, type StartOptions, startRun } from "./client/start-run.ts";
 import { Hub } from "./hub.ts";
 import { type RuntimeOptions, readOptions } from "./options.ts";
+import {
+  listSchedules,
+  putSchedule,
+  removeSchedule,
+  type ScheduleInfo,
+  type ScheduleOptions,
+} from "./schedules/manage-schedules.ts";
 import { Worker } from "./worker/worker.ts";
 
 /** How long `stop()` lets the dispatcher take over its last jobs, which a sweep makes up for. */
@@ -83,6 +90,23 @@ export class DurableRuntime<Known extends Graphs = Graphs> {
     options: SignalOptions = {},
   ): Promise<void> {
     return sendSignal(this.#hub, threadId, name, value, options);
+  }
+
+  /** Stores a cron schedule, in place of any of that name. Each tick starts one run, however many workers there are. */
+  schedule<Name extends keyof Known & string>(
+    name: string,
+    options: ScheduleOptions<Name, InputOf<Known[Name]>>,
+  ): Promise<void> {
+    return putSchedule(this.#hub, name, options);
+  }
+
+  /** Removes a schedule, and tells whether there was one. The runs that it has started go on. */
+  unschedule(name: string): Promise<boolean> {
+    return removeSchedule(this.#hub, name);
+  }
+
+  listSchedules(): Promise<ScheduleInfo[]> {
+    return listSchedules(this.#hub);
   }
 
   /** Has this worker look for due threads now, and resolves when it has nothing left to do. For tests and one-off jobs. */

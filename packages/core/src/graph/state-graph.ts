@@ -1,8 +1,8 @@
-import type { Limit } from "../policies/limit.ts";
 import type { Ask } from "../calls/questions.ts";
 import type { Runtime } from "../engine/runtime.ts";
 import { GraphError } from "../errors/graph-error.ts";
 import type { CachePolicy } from "../policies/cache.ts";
+import type { Limit } from "../policies/limit.ts";
 import type { RetryPolicy } from "../policies/retry.ts";
 import type { Timeout } from "../policies/timeout.ts";
 import { type CompileOptions, compileProgram } from "./compile.ts";

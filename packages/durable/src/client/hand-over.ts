@@ -1,4 +1,4 @@
-import { type Command, GraphError } from "@perdure/core";
+import { GraphError } from "@perdure/core";
 import {
   type Binding,
   type Invocation,

@@ -67,27 +67,28 @@ export function readThreadId(threadId: unknown): string {
 /** Checks a run and its input, and gives what is stored of them. */
 export async function prepareRun(
   hub: Hub,
+  owner: string,
   name: string,
   input: unknown,
   options: StartOptions,
 ): Promise<Pick<Order, "graph" | "version" | "input" | "config">> {
-  checkOptions("start()", options, RULES);
+  checkOptions(owner, options, RULES);
   const { threadId: _thread, key: _key, delayMs: _delay, priority: _priority, ...config } = options;
   const { program } = hub.catalog.require(name);
   withBrakes(program.plan, program.brakes, toOrder(program, undefined, config).config);
   if (["thread_id", "checkpoint_id", "checkpoint_ns"].some((field) => field in (config.configurable ?? {}))) {
     throw new GraphError(
       "INVALID_OPTION",
-      "start() takes the thread as its option threadId, and runs on its latest checkpoint.",
+      `${owner} takes the thread as its option threadId, and runs on its latest checkpoint.`,
     );
   }
-  const giver = "The caller of start()";
+  const giver = `The caller of ${owner}`;
   // Before any await, so that the caller may go on to change them.
   const trees = { input: toTree(input, giver, "input"), config: toTree(config, giver, "options") };
   if (isCommand(input) || (await readRequest(program, input)).kind !== "input") {
     throw new GraphError(
       "INVALID_INPUT",
-      `start() needs an input for ${quote(name)}, and not null or a Command. To go on with a run, use its resume() or retry().`,
+      `${owner} needs an input for ${quote(name)}, and not null or a Command. To go on with a run, use its resume() or retry().`,
     );
   }
   return { graph: program.name, version: program.version, ...trees };
@@ -100,8 +101,8 @@ export async function startRun(
   input: unknown,
   options: StartOptions,
 ): Promise<{ threadId: string; id: string }> {
-  const prepared = await prepareRun(hub, name, input, options);
-  const { graph, version } = prepared;
+  const prepared = await prepareRun(hub, "start()", name, input, options);
+  const { graph } = prepared;
   const { key, delayMs, priority } = options;
   const named = options.threadId === undefined ? undefined : readThreadId(options.threadId);
   const id =
@@ -120,9 +121,19 @@ export async function startRun(
     createdAt,
     notBefore: delayMs ? Math.ceil(createdAt + 1 + delayMs) : undefined,
   };
-  await hub.post(
+  await postOrder(hub, threadId, order, priority);
+  return { threadId, id };
+}
+
+export function postOrder(
+  hub: Hub,
+  threadId: string,
+  order: Order,
+  priority: number | undefined,
+): Promise<void> {
+  const { id, graph, version } = order;
+  return hub.post(
     { threadId, key: PENDING_ORDER + id, value: JSON.stringify(order), create: { graph, version } },
     { graph, priority },
   );
-  return { threadId, id };
 }

@@ -1,6 +1,7 @@
 import type { ThreadHeader } from "@perdure/checkpoint";
 import { Stopper } from "@perdure/core/extend";
 import type { Hub } from "../hub.ts";
+import { SCHEDULE_GRAPH } from "../schedules/schedule.ts";
 
 const PAGE = 200;
 /** A pass that has found so many ends, and the next follows soon. */
@@ -50,7 +51,8 @@ export class Sweeper {
       if (this.#stopper.stopped) return false;
       for (const header of page.threads) {
         const { threadId, graph, version, mail, mailSeen } = header;
-        const known = (catalog.stored(graph)?.program.version ?? 0) >= (version ?? 1);
+        const known =
+          graph === SCHEDULE_GRAPH || (catalog.stored(graph)?.program.version ?? 0) >= (version ?? 1);
         // Mail may be for another graph than the last that ran, and a claim that died may have had none yet.
         if (!known && mail === mailSeen && header.status !== "new") continue;
         if (this.#isBusy(threadId) || this.#leftAlone.get(threadId)?.[0] === stampOf(header)) continue;

@@ -2,6 +2,8 @@ import { isPerdureError } from "@perdure/checkpoint";
 import { type Due, decode, quote, readRequest, waitsOf } from "@perdure/core/extend";
 import { currentRunId } from "../client/read-run.ts";
 import { DurableError } from "../durable-error.ts";
+import { fireSchedule } from "../schedules/fire-schedule.ts";
+import { SCHEDULE_GRAPH } from "../schedules/schedule.ts";
 import { type Order, PENDING_ORDER, parseEntry, signalPrefix } from "../storage/entries.ts";
 import { readOrder } from "../storage/orders.ts";
 import { endCurrentRun, endQueuedRun, isRepeat, obeyCancels } from "./end-runs.ts";
@@ -43,6 +45,7 @@ export async function tendThread(
   const { session } = visit;
   const { state, claimed } = session;
   session.mailSeen = claimed.mail;
+  if (claimed.graph === SCHEDULE_GRAPH) return await fireSchedule(visit);
   if (await obeyCancels(visit)) return;
   const verdict = await followUp(visit, worker.deliver);
 

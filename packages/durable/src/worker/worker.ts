@@ -2,6 +2,7 @@ import { isPerdureError, type ThreadHeader } from "@perdure/checkpoint";
 import { GraphDrained } from "@perdure/core";
 import { claimThread, Session, Stopper } from "@perdure/core/extend";
 import { CANCEL_CHANNEL, type Hub } from "../hub.ts";
+import { SCHEDULE_GRAPH } from "../schedules/schedule.ts";
 import { Floor } from "./floor.ts";
 import type { Deliver } from "./follow-up.ts";
 import { Inbox } from "./inbox.ts";
@@ -39,7 +40,7 @@ export class Worker implements Facilities {
     const { concurrency } = hub.settings;
     this.#endings.push(
       await hub.dispatcher.consume({
-        graphs: hub.catalog.names,
+        graphs: [...hub.catalog.names, SCHEDULE_GRAPH],
         concurrency,
         handle,
         onError: (error) => hub.report(error),
