@@ -3,14 +3,15 @@ import * as rules from "@perdure/checkpoint";
 import type { Pool } from "pg";
 import type { Database } from "../database/database.ts";
 import { appendAll, judgeUnwritten } from "./appends.ts";
-import { postAll, readEntries } from "./entries.ts";
 import { claimAll, release, renew } from "./leases.ts";
 import { listThreads } from "./list-threads.ts";
 import { MessageTable, type Publication } from "./message-table.ts";
+import { postAll } from "./posts.ts";
+import { findEntries, walkEntries } from "./read-entries.ts";
 import { readLog } from "./read-log.ts";
 import { compact, erase, setMetadata } from "./thread-changes.ts";
 
-/** Runs the saver's operations. Claims, appends, posts and messages that are ready together each share a statement. */
+/** Runs the saver's operations. Claims, appends, posts, messages and reads of entries that are ready together each share a statement. */
 export class PostgresBackend implements rules.SaverBackend {
   readonly #database: Database;
   readonly #renewals: Pool;
@@ -18,6 +19,7 @@ export class PostgresBackend implements rules.SaverBackend {
   readonly #claims: rules.GroupCommit<rules.ClaimRequest>;
   readonly #appends: rules.GroupCommit<rules.AppendRequest>;
   readonly #posts: rules.GroupCommit<rules.PostRequest>;
+  readonly #entryReads: rules.GroupCommit<rules.ReadEntriesRequest>;
   readonly #publications: rules.GroupCommit<Publication>;
 
   constructor(database: Database) {
@@ -29,6 +31,7 @@ export class PostgresBackend implements rules.SaverBackend {
     this.#claims = inGroups((requests) => claimAll(database, requests));
     this.#appends = inGroups((requests) => appendAll(database, requests));
     this.#posts = inGroups((requests) => postAll(database, requests));
+    this.#entryReads = inGroups((requests) => findEntries(database, requests));
     this.#publications = inGroups((publications) => messages.publishAll(publications), 1);
   }
 
@@ -69,8 +72,11 @@ export class PostgresBackend implements rules.SaverBackend {
     return readLog(this.#database, request);
   }
 
-  readEntries(request: rules.ReadEntriesRequest): Promise<rules.StoredEntry[]> {
-    return readEntries(this.#database, request);
+  async readEntries(request: rules.ReadEntriesRequest): Promise<rules.StoredEntry[]> {
+    return (
+      (await this.#entryReads.submit<rules.StoredEntry[] | undefined>(request, 0)) ??
+      walkEntries(this.#database, request)
+    );
   }
 
   list(request: rules.ListRequest): Promise<rules.ThreadPage> {

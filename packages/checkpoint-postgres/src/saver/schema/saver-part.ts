@@ -2,7 +2,7 @@ import type { Part } from "../../database/setup-sql.ts";
 import { appendFunctions } from "./append-functions.ts";
 import { batchFunctions } from "./batch-functions.ts";
 import { publishFunction } from "./message-function.ts";
-import { readFunctions } from "./read-functions.ts";
+import { findEntriesFunction, readFunctions } from "./read-functions.ts";
 import { tables } from "./tables.ts";
 import { threadFunctions } from "./thread-functions.ts";
 
@@ -19,6 +19,7 @@ export const SAVER_PART: Part = {
       ...batchFunctions(schema),
       ...appendFunctions(schema),
       ...readFunctions(schema),
+      findEntriesFunction(schema),
       publishFunction(schema),
     ],
   ],
