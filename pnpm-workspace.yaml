@@ -8,3 +8,4 @@ allowBuilds:
   better-sqlite3: true
   pnpm: true
   esbuild: false
+  msgpackr-extract: false

@@ -1,0 +1,32 @@
+import type { DispatchJob } from "@perdure/durable";
+import { jobIdOf, toBullJob } from "./jobs.ts";
+import type { GraphQueue } from "./link.ts";
+import type { RecentThreads } from "./recent-threads.ts";
+
+/** Adds jobs of one graph to its queue. */
+export async function addJobs(
+  queue: GraphQueue,
+  jobs: readonly DispatchJob[],
+  recent: RecentThreads,
+): Promise<void> {
+  // Sweeps find a backlog again and again. Offering all of it each time would cost more than working it off, and
+  // would put back the threads that were taken since the sweep read them.
+  const news = jobs.filter((job) => !job.swept || !recent.has(job.threadId));
+  const wanted = news.length < jobs.length && (await hasBacklog(queue)) ? news : jobs;
+  if (wanted.length === 0) return;
+  await queue.addBulk(wanted.map(toBullJob));
+  for (const job of wanted) recent.add(job.threadId);
+  await Promise.all(wanted.filter((job) => job.priority).map((job) => restorePriority(queue, job)));
+}
+
+async function hasBacklog(queue: GraphQueue): Promise<boolean> {
+  return (await queue.getRanges(["waiting", "prioritized"], 0, 0)).length > 0;
+}
+
+/** A sweep knows no priority, and may have found the run between its being stored and dispatched. */
+async function restorePriority(queue: GraphQueue, { threadId, priority = 0 }: DispatchJob): Promise<void> {
+  const queued = await queue.getJob(jobIdOf(threadId));
+  if (!queued?.data.swept || queued.priority) return;
+  // This fails if a worker has taken the job meanwhile.
+  await queued.changePriority({ priority }).catch(() => {});
+}

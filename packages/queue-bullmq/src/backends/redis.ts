@@ -1,0 +1,33 @@
+import {
+  createRedisBackend,
+  type QueueOptions,
+  type RedisClient,
+  RedisConnection,
+  type RedisOptions,
+} from "bullmq";
+import type { Backend } from "./backend.ts";
+
+export function openRedis(options: RedisOptions, prefix: string, onError: (error: unknown) => void): Backend {
+  const shared = new RedisConnection({
+    ...options,
+    // The driver would keep commands for as long as the server is away.
+    retryStrategy: () => null,
+    maxRetriesPerRequest: null,
+    disconnectTimeout: 0,
+  } as RedisOptions).on("error", onError);
+  let connection: RedisClient;
+  return {
+    async ready() {
+      connection = await shared.client;
+    },
+    queue: (name, queueOptions, waits) =>
+      createRedisBackend(
+        name,
+        // The shared connection has checked it, and has warned of an evicting server once.
+        { ...queueOptions, connection, prefix, skipVersionCheck: true } as QueueOptions,
+        { withBlockingConnection: waits },
+      ),
+    listen: (queue) => queue.waitUntilReady(),
+    close: () => void shared.close(true).catch(onError),
+  };
+}
