@@ -118,7 +118,7 @@ export class Questions {
     const attempt = this.#attempt;
     const { clock } = this.#recorder.session;
     const known = this.#match(value, key);
-    if (known?.by === TIMED_OUT && known.value) return decode(known.value[0]);
+    if (known?.by === TIMED_OUT && known.at === known.until && known.value) return decode(known.value[0]);
     if (known?.state === "open" && (known.until ?? Infinity) <= clock.now) {
       const standIn = this.#encode(options.onTimeout);
       attempt.record({ id: known.id, state: "done", value: standIn, at: known.until, by: TIMED_OUT });

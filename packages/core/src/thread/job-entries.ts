@@ -31,7 +31,8 @@ export interface StoredStop {
   /** The number of the record after it, which tells it from the run's other stops. */
   readonly seq: number;
   readonly at: number;
-  readonly output?: Tree | undefined;
+  /** Absent if the state is large, as a copy for each run of a long conversation would add up. It is then read from the log. */
+  readonly output?: [Tree] | undefined;
   readonly error?: Tree | undefined;
   /** The tree of a list of `Interrupt`s. */
   readonly interrupts?: Tree | undefined;
@@ -41,7 +42,7 @@ export interface StoredStop {
 
 /** The same, before its values are encoded. */
 export type JobStop = Omit<StoredStop, "seq" | "output" | "interrupts"> & {
-  readonly output?: unknown;
+  readonly output?: [unknown] | undefined;
   readonly interrupts?: readonly Interrupt[] | undefined;
 };
 
@@ -50,11 +51,10 @@ export type JobStop = Omit<StoredStop, "seq" | "output" | "interrupts"> & {
  * Returns the key of the worker's entry.
  */
 export function stageStop(session: Session, { output, interrupts, ...rest }: JobStop): string {
-  const encode = (value: unknown): Tree | undefined =>
-    value === undefined ? undefined : session.encoder.encodeWhole(value, "The run", "output", undefined);
-  const stop: StoredStop = { ...rest, seq: session.nextSeq, interrupts: encode(interrupts) };
+  const encode = (value: unknown): Tree => session.encoder.encodeWhole(value, "The run", "output", undefined);
+  const stop: StoredStop = { ...rest, seq: session.nextSeq, interrupts: interrupts && encode(interrupts) };
   const pendingKey = `${PENDING_STOP}${stop.seq}/${keyPart(stop.job)}`;
-  session.stage(stopKey(stop.job), JSON.stringify({ ...stop, output: encode(output) }));
+  session.stage(stopKey(stop.job), JSON.stringify({ ...stop, output: output && [encode(output[0])] }));
   session.stage(pendingKey, JSON.stringify(stop));
   return pendingKey;
 }

@@ -1,11 +1,14 @@
 import { toInterrupt } from "../calls/questions.ts";
+import { storedOutput } from "../engine/output.ts";
 import type { Program } from "../engine/program.ts";
 import type { Run } from "../engine/run.ts";
 import type { Stop } from "../engine/stop.ts";
 import { abortError, GraphError } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
+import type { Frame } from "../log/frame.ts";
 import { FORMAT_VERSION, type StartRecord } from "../log/records.ts";
 import { waitsOf } from "../log/waits.ts";
+import { weigh } from "../values/tree.ts";
 import { pendingOf } from "./answers.ts";
 import { PENDING, stageStop, stopKey } from "./job-entries.ts";
 import type { Session } from "./session.ts";
@@ -25,6 +28,13 @@ function namesIn(values: unknown): string[] | undefined {
   if (typeof values !== "object" || values === null) return undefined;
   const names = Object.keys(values).filter((name) => name !== "thread_id" && !name.startsWith("checkpoint_"));
   return names.length > 0 ? names : undefined;
+}
+
+/** Up to this weight, a finished run's output is kept beside the log, where it is quick to read and outlives pruning. */
+const MOST_KEPT = 4096;
+
+function isSmall(frame: Frame | undefined): boolean {
+  return weigh(["a", ...(frame?.values.values() ?? [])]) <= MOST_KEPT;
 }
 
 function flag(set: unknown): 1 | undefined {
@@ -76,26 +86,22 @@ export function noteWorkLeft(session: Session): Promise<void> | undefined {
 
 /**
  * Commits what is left along with the run's end, and releases the thread. It is due at once if it was drained or
- * has anything else for a worker, and otherwise when its earliest wait ends. `output` gives a finished run's.
+ * has anything else for a worker, and otherwise when its earliest wait ends.
  */
-export function endRun(
-  run: Run,
-  session: Session,
-  stop: Stop,
-  output?: () => unknown,
-): Promise<void> | undefined {
+export function endRun(run: Run, session: Session, stop: Stop, program: Program): Promise<void> | undefined {
   const { failure, interrupts } = stop;
   const waits = stop.status === "paused" ? waitsOf(session.state) : undefined;
   const status = waits && !waits.onPerson ? "sleeping" : stop.status;
   const [at, job, { host }] = [Date.now(), session.state.run?.start.job, run.root];
   session.write({ v: FORMAT_VERSION, t: "end", at, status, error: failure && toStoredError(failure.error) });
+  const { frame } = session.state;
   let followUp: string | undefined;
   if (job !== undefined && status !== "drained") {
     followUp = stageStop(session, {
       job,
       status,
       at,
-      output: status === "done" ? output?.() : undefined,
+      output: status === "done" && isSmall(frame) ? [storedOutput(program, frame)] : undefined,
       error: failure && encodeError(session.encoder, failure.error),
       interrupts:
         waits && (interrupts ?? [...pendingOf(session.state).values()].map(({ call }) => toInterrupt(call))),

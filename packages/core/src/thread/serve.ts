@@ -1,7 +1,6 @@
 import { withBrakes } from "../engine/brakes.ts";
 import { enterGraph } from "../engine/enter-graph.ts";
 import { GraphRun } from "../engine/graph-run.ts";
-import { storedOutput } from "../engine/output.ts";
 import type { Program } from "../engine/program.ts";
 import type { Request } from "../engine/request.ts";
 import { type Invocation, Run } from "../engine/run.ts";
@@ -95,7 +94,7 @@ export async function serve(
     )
       throw stop.failure?.error;
     if (stop.status === "paused" && session.refusedAnswer) stop = { ...stop, failure: session.refusedAnswer };
-    await endRun(run, session, stop, () => storedOutput(program, session.state.frame));
+    await endRun(run, session, stop, program);
     return [graph, stop];
   } catch (error) {
     await session.abandon();

@@ -33,8 +33,11 @@ export interface ThreadAddress {
   readonly leaseMs: number;
 }
 
-export function dueIfUnfinished({ status }: Pick<ThreadHeader, "status">): Partial<HeaderFields> | undefined {
-  return status === "running" ? { wakeAt: 0 } : undefined;
+export function dueIfUnfinished({
+  status,
+  wakeAt,
+}: Pick<ThreadHeader, "status" | "wakeAt">): Partial<HeaderFields> | undefined {
+  return status === "running" && wakeAt !== 0 ? { wakeAt: 0 } : undefined;
 }
 
 /** The key of the mail that cancels the run which began after this record. */

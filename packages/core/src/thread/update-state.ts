@@ -4,7 +4,6 @@ import { beginWithInput, loadGraph } from "../engine/enter-graph.ts";
 import { gatesWithout, planNext } from "../engine/gates.ts";
 import { GraphRun } from "../engine/graph-run.ts";
 import { randomId } from "../engine/ids.ts";
-import { storedOutput } from "../engine/output.ts";
 import { type Program, programAt } from "../engine/program.ts";
 import { readResult } from "../engine/read-result.ts";
 import { readRequest } from "../engine/request.ts";
@@ -80,9 +79,7 @@ export async function updateThread(
       );
     for (const updates of steps) await applyUpdates(session, newGraph, updates, !named);
     const updated = configOf(session.state.frames.get(frame?.id ?? 0) as Frame);
-    await endRun(run, session, { status: session.state.frame?.next.length ? "paused" : "done" }, () =>
-      storedOutput(root, session.state.frame),
-    );
+    await endRun(run, session, { status: session.state.frame?.next.length ? "paused" : "done" }, root);
     return updated;
   } catch (error) {
     await session.abandon();

@@ -1,4 +1,4 @@
-import type { ThreadHeader } from "@perdure/checkpoint";
+import { isPerdureError, type ThreadHeader } from "@perdure/checkpoint";
 import {
   pendingOf,
   quote,
@@ -6,6 +6,7 @@ import {
   stopKey,
   storedOutput,
   type ThreadState,
+  type Tree,
   toInterrupt,
   waitsOf,
 } from "@perdure/core/extend";
@@ -79,17 +80,40 @@ function fromLog(hub: Hub, { threadId, graph }: ThreadHeader, state: ThreadState
   if (end === undefined || end.status === "drained") return toRunInfo(threadId, origin, undefined);
   const program = hub.catalog.stored(graph)?.program;
   const waits = state.waiting ? waitsOf(state) : undefined;
-  const tree = (value: unknown): Stop["output"] => toTree(value, "The run", "output");
+  const tree = (value: unknown): Tree => toTree(value, "The run", "output");
   return toRunInfo(threadId, origin, {
     job: origin.id,
     status: end.status,
     seq: state.head,
     at: end.at,
     settled: true,
-    output: end.status === "done" && program ? tree(storedOutput(program, state.frame)) : undefined,
+    output: end.status === "done" && program ? [tree(storedOutput(program, state.frame))] : undefined,
     error: end.error && tree(Object.assign(new Error(), end.error)),
     interrupts: waits && tree([...pendingOf(state).values()].map(({ call }) => toInterrupt(call))),
     wakeAt: waits?.wakeAt,
     signals: waits && [...waits.signals],
   });
+}
+
+/** The output of a finished run, from the checkpoint at which it ended. */
+export async function readOutput(hub: Hub, { threadId, id, graph }: RunInfo): Promise<unknown> {
+  const { program } = hub.catalog.require(graph);
+  const stop = parseEntry<Stop>((await hub.entries({ threadId, key: stopKey(id), limit: 1 }))[0]);
+  for (;;) {
+    const header = await hub.header(threadId);
+    if (header === undefined || stop === undefined) throw unknownRun(threadId, id);
+    const state = await stateAt(hub.saver, { ...header, head: stop.seq - 1 });
+    if (state) return storedOutput(program, state.frame);
+  }
+}
+
+/** The same run, with its output if it has one that can still be read. */
+export async function withOutput(hub: Hub, info: RunInfo): Promise<RunInfo> {
+  if (info.status !== "done" || "output" in info) return info;
+  try {
+    return { ...info, output: await readOutput(hub, info) };
+  } catch (error) {
+    if (isPerdureError(error, "CHECKPOINT_PRUNED") || isPerdureError(error, "UNKNOWN_GRAPH")) return info;
+    throw error;
+  }
 }

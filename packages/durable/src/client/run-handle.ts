@@ -10,7 +10,7 @@ import {
 } from "@perdure/core/extend";
 import { CANCEL_CHANNEL, type Hub } from "../hub.ts";
 import { type Limits, notPaused, resumeRun, retryRun } from "./hand-over.ts";
-import { readBegun, readRun } from "./read-run.ts";
+import { readBegun, readOutput, readRun, withOutput } from "./read-run.ts";
 import type { RunInfo, RunStatus } from "./run-info.ts";
 
 export interface WaitOptions {
@@ -43,19 +43,22 @@ export class RunHandle<Output = unknown> {
 
   /** How the run stands now. */
   async status(): Promise<RunInfo<Output>> {
-    return (await readRun(this.#hub, this.threadId, this.id)) as RunInfo<Output>;
+    return (await withOutput(this.#hub, await this.#read())) as RunInfo<Output>;
   }
 
   /** Waits, also through pauses and sleeps, for the run's output. Rejects with its error if it fails or is cancelled. */
   async result(options: WaitOptions = {}): Promise<Output> {
-    const { status, output, error } = await this.#waitFor("result()", ENDS, options);
-    if (status === "done") return output as Output;
-    throw error;
+    const info = await this.#waitFor("result()", ENDS, options);
+    if (info.status !== "done") throw info.error;
+    return ("output" in info ? info.output : await readOutput(this.#hub, info)) as Output;
   }
 
   /** Waits until the run has ended, is paused or is asleep, and tells how it stands. */
-  stopped(options: WaitOptions = {}): Promise<RunInfo<Output>> {
-    return this.#waitFor("stopped()", [...ENDS, "paused", "sleeping"], options);
+  async stopped(options: WaitOptions = {}): Promise<RunInfo<Output>> {
+    return (await withOutput(
+      this.#hub,
+      await this.#waitFor("stopped()", [...ENDS, "paused", "sleeping"], options),
+    )) as RunInfo<Output>;
   }
 
   /**
@@ -66,7 +69,7 @@ export class RunHandle<Output = unknown> {
     checkOptions("resume()", options, { ...LIMIT_RULES, answeredBy: TEXT });
     const { answeredBy, ...limits } = options;
     checkConfig(limits);
-    const { status, graph, interrupts } = await this.status();
+    const { status, graph, interrupts } = await this.#read();
     if (status !== "paused") throw notPaused(this.id);
     const given = isCommand(answer) ? answer : { resume: answer };
     if (given.resume === undefined && interrupts.length > 0) {
@@ -89,17 +92,21 @@ export class RunHandle<Output = unknown> {
   async retry(limits: Limits = {}): Promise<void> {
     checkOptions("retry()", limits, LIMIT_RULES);
     checkConfig(limits);
-    await retryRun(this.#hub, this.threadId, this.id, (await this.status()).graph, limits);
+    await retryRun(this.#hub, this.threadId, this.id, (await this.#read()).graph, limits);
   }
 
   /** Resolves once the cancel is stored, with `false` if the run had ended already. A worker stops the run and undoes it. */
   async cancel(): Promise<boolean> {
     const { threadId, id } = this;
-    const { status, graph } = await this.status();
+    const { status, graph } = await this.#read();
     if (ENDS.includes(status)) return false;
     await this.#hub.post({ threadId, key: cancelJobKey(id), value: JSON.stringify(id) }, { graph });
     this.#hub.inBackground(this.#hub.saver.publish(CANCEL_CHANNEL, JSON.stringify(threadId)), threadId);
     return true;
+  }
+
+  #read(): Promise<RunInfo> {
+    return readRun(this.#hub, this.threadId, this.id);
   }
 
   async #waitFor(
@@ -114,7 +121,7 @@ export class RunHandle<Output = unknown> {
       const info =
         looks++ === 0 && this.#justStarted
           ? await readBegun(this.#hub, this.threadId, this.id)
-          : await this.status();
+          : await this.#read();
       return info && statuses.includes(info.status) ? (info as RunInfo<Output>) : undefined;
     });
   }

@@ -21,6 +21,7 @@ export interface RunInfo<Output = unknown> {
   readonly signals: string[];
   /** When it next goes on by itself. */
   readonly wakeAt?: string;
+  /** A large one is read from the log, so it is absent in listings, after pruning, and if the runtime lacks the graph. */
   readonly output?: Output;
   /** Why it failed or was cancelled, or while it is paused, why its last answer was not used. */
   readonly error?: Error;
@@ -61,7 +62,7 @@ export function toRunInfo(threadId: string, origin: Origin, stop: Stop | undefin
     signals: [...(stop?.signals ?? [])],
     retries,
     ...(wakeAt !== undefined && { wakeAt: isoTime(wakeAt) }),
-    ...(stop?.output !== undefined && { output: decode(stop.output) }),
+    ...(stop?.output && { output: decode(stop.output[0]) }),
     ...(stop?.error !== undefined && { error: errorOf(stop.error) }),
     ...(stop?.undoErrors && { undoErrors: stop.undoErrors.map(errorOf) }),
     ...(blocked !== undefined && { blocked }),

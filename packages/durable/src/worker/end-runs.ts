@@ -26,7 +26,7 @@ export async function endCurrentRun(visit: Visit, stop: Stop): Promise<void> {
   const run = new Run({ ...invocation, brakes: start.options, host: { job } }, session, job);
   stageOrder(session, { ...(await readOrder(session, job)), blocked: undefined });
   startRun(program, run, session, { after: start.after, kept: start });
-  await endRun(run, session, stop);
+  await endRun(run, session, stop, program);
 }
 
 /** Ends a run that has not begun. */

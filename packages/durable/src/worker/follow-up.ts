@@ -1,4 +1,5 @@
 import { cancelJobKey, decode, PENDING_STOP, retryDelay, stopKey } from "@perdure/core/extend";
+import { withOutput } from "../client/read-run.ts";
 import { toRunInfo } from "../client/run-info.ts";
 import type { Hooks } from "../options.ts";
 import { idFromKey, PENDING_ACK, parseEntry, type Stop } from "../storage/entries.ts";
@@ -118,7 +119,10 @@ async function callHook(visit: Visit, key: string, stop: Stop, deliver: Deliver)
         stop.status === "done"
           ? parseEntry<Stop>((await hub.entries({ threadId, key: stopKey(job), limit: 1 }))[0])
           : stop;
-      await hook({ ...toRunInfo(threadId, order, whole ?? stop), eventId: await idFromKey(threadId, key) });
+      await hook({
+        ...(await withOutput(hub, toRunInfo(threadId, order, whole ?? stop))),
+        eventId: await idFromKey(threadId, key),
+      });
       await hub.post(
         { threadId, key: PENDING_ACK + key, value: JSON.stringify(key) },
         { graph: order.graph },

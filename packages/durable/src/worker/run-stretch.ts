@@ -12,7 +12,7 @@ export interface Stretch {
   readonly order: Order;
   readonly request: Request;
   readonly crashes?: number;
-  readonly due?: Due;
+  readonly due?: Due | undefined;
 }
 
 const NO_BRAKES = {

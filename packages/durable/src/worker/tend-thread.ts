@@ -58,7 +58,8 @@ export async function tendThread(
   if (state.unfinished) {
     const crashes =
       (state.run?.moved ? 0 : (state.run?.start.crashes ?? 0)) + (state.status === "running" ? 1 : 0);
-    if (crashes <= visit.hub.settings.maxRecoveries) return await goOn({ crashes });
+    if (crashes <= visit.hub.settings.maxRecoveries)
+      return await goOn({ crashes, due: await findDue(visit) });
     return await endCurrentRun(visit, {
       status: "failed",
       failure: { error: keepsCrashing(visit, crashes) },

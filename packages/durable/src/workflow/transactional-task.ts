@@ -93,8 +93,11 @@ async function inTransaction(
       return seal();
     };
     const run = (connection: unknown): AppendRequest | Promise<AppendRequest> => {
+      attempt.stopper.throwIfStopped();
       const value = callAs(attempt, body, connection);
-      return typeof Object(value).then === "function" ? Promise.resolve(value).then(finish) : finish(value);
+      if (typeof Object(value).then !== "function") return finish(value);
+      // A body that hangs must not hold the run's commits back for longer than its attempt lasts.
+      return attempt.stopper.follower((stopper) => stopper.race(value as PromiseLike<unknown>)).then(finish);
     };
     // A synchronous saver refuses an async body unrun, if it can see that it is one.
     return transact.call(saver, declaredAsync ? async (connection) => run(connection) : run).finally(() => {

@@ -1,0 +1,48 @@
+import { interrupt } from "@perdure/core";
+import { pruneThread } from "@perdure/core/retention";
+import { waitForSignal } from "@perdure/durable";
+import { expect, test } from "vitest";
+import { rejection } from "../support/async.ts";
+import { chain, parallel } from "../support/graphs.ts";
+import { onEachRuntime } from "./runtimes.ts";
+
+onEachRuntime("a background run", ({ open, client, worker }) => {
+  test("on a long conversation keeps no copy of it, and still gives its own output", async () => {
+    const turn = (number) => `${number}`.padEnd(1000, ".");
+    const runtime = await worker({
+      graphs: { chat: chain({ reply: ({ log }) => ({ log: [turn(log.length)] }) }) },
+    });
+    const runs = [];
+    for (let count = 0; count < 40; count++) runs.push(await runtime.start("chat", {}, { threadId: "t" }));
+    for (const [at, run] of runs.entries())
+      expect((await run.result()).log).toEqual(runs.slice(0, at + 1).map((_, each) => turn(each)));
+    await runtime.idle();
+    const saver = await open();
+    const entries = await saver.readEntries({ threadId: "t", limit: Infinity });
+    expect(entries.map(({ value }) => value).join("").length).toBeLessThan(40 * 1000);
+
+    await pruneThread(saver, "t", { keep: 1, waitMs: 5000 });
+    expect((await runs[39].status()).output.log).toHaveLength(40);
+    expect((await runs[0].result()).log).toHaveLength(1);
+    expect(await runs[20].status()).toEqual(expect.not.objectContaining({ output: expect.anything() }));
+    expect(await rejection(runs[20].result())).toMatchObject({ code: "CHECKPOINT_PRUNED" });
+  });
+
+  test("takes a signal that came while it was between two workers", async () => {
+    const graphs = {
+      both: parallel({
+        ask: () => ({ log: [interrupt("?")] }),
+        listen: async () => ({ log: [await waitForSignal("go")] }),
+      }),
+    };
+    const first = await worker({ graphs });
+    const { threadId } = await (await first.start("both", {})).stopped();
+    await first.stop();
+    const caller = await client({ graphs });
+    const run = await caller.getRun(threadId);
+    await run.resume("answer");
+    await caller.signal(threadId, "go", "signal");
+    await worker({ graphs });
+    expect(await run.result()).toEqual({ log: ["answer", "signal"] });
+  });
+});
