@@ -4,7 +4,7 @@ import { Link } from "./link.ts";
 import type { DriverOptions } from "./options.ts";
 import { QueueError } from "./queue-error.ts";
 
-/** The least time between two attempts to connect. */
+/** The pause after a failed attempt to connect. */
 export const RECONNECT_MS = 500;
 
 const CLOSED = new Error("The dispatcher was closed");
@@ -14,7 +14,8 @@ export class Connector {
   readonly #server: DriverOptions;
   readonly #prefix: string;
   #link: Link | undefined;
-  #openedAt = 0;
+  /** No new link is made before this, unless the last has done some work. */
+  #notBefore = 0;
   #outageTold = false;
 
   constructor(server: DriverOptions, prefix: string) {
@@ -23,9 +24,9 @@ export class Connector {
   }
 
   async link(): Promise<Link> {
-    if (!this.#link || (this.#link.ended && performance.now() - this.#openedAt >= RECONNECT_MS)) {
+    if (!this.#link || (this.#link.ended && performance.now() >= this.#notBefore)) {
       const { redis, postgres } = this.#server;
-      this.#openedAt = performance.now();
+      this.#notBefore = performance.now() + RECONNECT_MS;
       this.#link = new Link((onError) =>
         redis ? openRedis(redis, this.#prefix, onError) : openPostgres(postgres, this.#prefix, onError),
       );
@@ -38,6 +39,7 @@ export class Connector {
   /** Ends an outage: a queue has done what it was asked. */
   succeeded(): void {
     this.#outageTold = false;
+    this.#notBefore = 0;
   }
 
   /** The error to report for a failed call. An outage has only one, however many calls fail in it. */

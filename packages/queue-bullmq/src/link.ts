@@ -5,7 +5,7 @@ import { type JobData, queueNameOf } from "./jobs.ts";
 import type { RateLimit } from "./options.ts";
 
 /** A server that has not answered a call in this time counts as down. */
-const ANSWER_MS = 10_000;
+const ANSWER_SECONDS = 10;
 /** A job is active only between two calls. If its worker dies just there, it is put back after this long. */
 const LOCK_MS = 3000;
 /** How often workers look for such jobs. */
@@ -35,14 +35,18 @@ export class Link {
   /** Rejects if the link ends first, and ends the link if it fails. */
   async call<Result>(work: () => Promise<Result>): Promise<Result> {
     this.#stopper.throwIfStopped();
-    const timer = setTimeout(() => this.end(new Error(`No answer in ${ANSWER_MS / 1000} s`)), ANSWER_MS);
+    // Counted in ticks, so that a process that was frozen does not blame the server.
+    let seconds = 0;
+    const timer = setInterval(() => {
+      if (++seconds >= ANSWER_SECONDS) this.end(new Error(`No answer in ${seconds} s`));
+    }, 1000);
     try {
       return await this.#stopper.follower((own) => own.race(work()));
     } catch (error) {
       this.end(error);
       throw error;
     } finally {
-      clearTimeout(timer);
+      clearInterval(timer);
     }
   }
 

@@ -38,6 +38,10 @@ const PLAIN_OPTIONS: OptionRule = [
 ];
 
 export function checkDispatcherOptions(options: BullMQDispatcherOptions): void {
+  if (typeof options === "string") {
+    // It may be the URL, which the usual message would show.
+    throw new GraphError("INVALID_OPTION", `${OWNER} takes the server first, and then an object of options.`);
+  }
   const rate = { count: SMALL_COUNT, perMs: SMALL_COUNT };
   checkOptions(OWNER, options, {
     prefix: [

@@ -9,7 +9,7 @@ export class QueueError extends PerdureError<"QUEUE_UNAVAILABLE"> {
     const { message, code } = Object(reason) as { message?: string; code?: string };
     super(
       "QUEUE_UNAVAILABLE",
-      `BullMQDispatcher cannot use its queue: ${message || code} (it keeps trying). Runs stay stored, and go on ` +
+      `BullMQDispatcher cannot use its queue: ${message || code}. Runs stay stored, and go on ` +
         "when the queue is back. Check that the server is up, and its address and password.",
     );
   }

@@ -25,6 +25,7 @@ async function onPostgres(url, sql, prefix) {
 export const queues = [
   {
     name: "BullMQ on Redis",
+    driver: "ioredis",
     url: redisUrl,
     start: () => startRedis({ args: ["--appendonly", "no"] }),
     options: (url) => ({ redis: { host: new URL(url).hostname, port: Number(new URL(url).port) } }),
@@ -40,6 +41,7 @@ export const queues = [
   },
   {
     name: "BullMQ on Postgres",
+    driver: "pg",
     url: postgresUrl,
     start: () => startPostgres(),
     options: (url) => ({

@@ -10,9 +10,9 @@ export function openPostgres(
 ): Backend {
   // The driver's own way to end waits for the server, which may be silent.
   const sockets = new Set<Socket>();
-  const stream = (): Socket => {
-    const socket: Socket = new Socket().once("close", () => sockets.delete(socket));
-    sockets.add(socket);
+  const stream = (...args: unknown[]): Socket => {
+    const socket: Socket = typeof config.stream === "function" ? config.stream(...args) : new Socket();
+    sockets.add(socket.once("close", () => sockets.delete(socket)));
     return socket;
   };
   const shared = new PostgresConnection({
@@ -35,13 +35,15 @@ export function openPostgres(
     listen(queue) {
       // A queue's first wait subscribes it. All share one client, which takes one query at a time.
       listening = listening.then(async () => {
+        if (shared.isClosing) return;
         ((await shared.getListenClient()) as unknown as EventEmitter).setMaxListeners(0);
         await queue.waitForJob(queue.minimumBlockTimeout);
       });
       return listening;
     },
     close() {
-      shared.close().catch(onError);
+      // BullMQ ends the pool last, and by then it would have made new connections for the queries that wait.
+      void Promise.allSettled([shared.pool.end(), shared.close()]);
       for (const socket of sockets) socket.destroy();
     },
   };

@@ -15,6 +15,8 @@ export function openRedis(options: RedisOptions, prefix: string, onError: (error
     maxRetriesPerRequest: null,
     disconnectTimeout: 0,
   } as RedisOptions).on("error", onError);
+  // Also when idle, so that the next job is not spent on finding that out.
+  shared.on("close", () => onError(new Error("The connection was closed")));
   let connection: RedisClient;
   return {
     async ready() {
