@@ -347,6 +347,9 @@ importers:
       '@perdure/functional':
         specifier: workspace:^
         version: link:../functional
+      '@perdure/queue-bullmq':
+        specifier: workspace:^
+        version: link:../queue-bullmq
       '@perdure/test-servers':
         specifier: workspace:^
         version: link:../test-servers
@@ -356,6 +359,9 @@ importers:
       better-sqlite3:
         specifier: ^12.6.2
         version: 12.11.1
+      bullmq:
+        specifier: ^6.9.0
+        version: 6.9.0(ioredis@6.2.0)(pg@8.23.1)
       commander:
         specifier: ^14.0.3
         version: 14.0.3

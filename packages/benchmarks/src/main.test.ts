@@ -14,7 +14,7 @@ const namesOf = (rows: readonly { name: string }[]): string[] => [...new Set(row
 const measured = { microseconds: expect.any(Number) };
 
 test("every workload runs and passes its check", async () => {
-  const { machine, speed, size, scale, growth } = JSON.parse(await quickBench("--json"));
+  const { machine, speed, size, scale, background, growth } = JSON.parse(await quickBench("--json"));
   expect(machine.limits).toMatchObject(Array(5).fill(measured));
   expect(namesOf(speed)).toEqual(namesOf(SPEED_WORKLOADS));
   for (const row of speed) {
@@ -22,6 +22,8 @@ test("every workload runs and passes its check", async () => {
   }
   expect(namesOf(size)).toEqual(["stored-bytes", "bundle", "import", "heap"]);
   for (const row of size) expect(row.perdure).toBeGreaterThan(0);
+  expect(background).toHaveLength(8);
+  for (const row of background) expect(row.perdure).toBeGreaterThan(0);
   expect(scale).toHaveLength(8);
   for (const row of scale) expect(row.many).toBeGreaterThan(0);
   expect(namesOf(growth)).toEqual(namesOf(GROWTH_WORKLOADS));

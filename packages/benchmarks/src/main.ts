@@ -2,13 +2,14 @@ import { parseOptions } from "./options.ts";
 import { describeMachine, examineMachine } from "./report/machine.ts";
 import { table } from "./report/table.ts";
 import { Runner } from "./runner.ts";
+import { background } from "./sections/background.ts";
 import { growth } from "./sections/growth.ts";
 import { scale } from "./sections/scale.ts";
 import type { Row, Section } from "./sections/section.ts";
 import { size } from "./sections/size.ts";
 import { speed } from "./sections/speed.ts";
 
-const SECTIONS: readonly Section[] = [speed, size, scale, growth];
+const SECTIONS: readonly Section[] = [speed, size, scale, background, growth];
 
 const options = parseOptions(SECTIONS.flatMap(({ rowNames }) => rowNames));
 

@@ -80,9 +80,7 @@ export class Runner {
     };
     // A lone cold round is run for its bytes, and must not replace the profile of the same cell.
     const flags =
-      side === "perdure" && schedule !== ONCE
-        ? this.#profileFlags(`${workload.name}-${storage}-${size}`)
-        : [];
+      side === "perdure" && schedule !== ONCE ? this.profileFlags(`${workload.name}-${storage}-${size}`) : [];
     return await this.workers.run(side, job, request, flags);
   }
 
@@ -92,7 +90,8 @@ export class Runner {
     rmSync(this.directory, { recursive: true, force: true });
   }
 
-  #profileFlags(name: string): string[] {
+  /** Node's flags for a process whose profile is to have this name, if one is asked for. */
+  profileFlags(name: string): string[] {
     const { profile } = this.options;
     if (profile === undefined) return [];
     return [

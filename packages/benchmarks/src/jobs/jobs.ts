@@ -1,3 +1,4 @@
+import { addSleepers, dbosThroughput, idleCost, perdureThroughput, startLatency } from "./background-runs.ts";
 import { measureHeap } from "./measure-heap.ts";
 import { measureLimit } from "./measure-limit.ts";
 import { measureScale } from "./measure-scale.ts";
@@ -10,6 +11,11 @@ export interface Jobs {
   readonly limit: typeof measureLimit;
   readonly scale: typeof measureScale;
   readonly dbos: typeof timeDbos;
+  readonly perdureThroughput: typeof perdureThroughput;
+  readonly dbosThroughput: typeof dbosThroughput;
+  readonly startLatency: typeof startLatency;
+  readonly addSleepers: typeof addSleepers;
+  readonly idleCost: typeof idleCost;
   readonly timing: typeof timeWorkload;
 }
 
@@ -19,4 +25,9 @@ export const JOBS: Jobs = {
   scale: measureScale,
   dbos: timeDbos,
   timing: timeWorkload,
+  perdureThroughput,
+  dbosThroughput,
+  startLatency,
+  addSleepers,
+  idleCost,
 };

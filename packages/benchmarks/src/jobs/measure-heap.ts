@@ -31,7 +31,7 @@ export async function measureHeap({ marks, directory }: HeapRequest): Promise<nu
   return heaps;
 }
 
-async function liveHeap(): Promise<number> {
+export async function liveHeap(): Promise<number> {
   assert(globalThis.gc, "Measuring the heap needs --expose-gc");
   // The second pass collects what the finalizers of the first let go.
   for (let pass = 0; pass < 2; pass++) {

@@ -3,7 +3,7 @@ import { range } from "./sample-data.ts";
 import { invokeTrial, onThread } from "./trials.ts";
 import type { GrowthWorkload, SpeedWorkload } from "./workload.ts";
 
-function countWith(increment: (count: number) => Promise<number>): (times: number) => Promise<number> {
+export function countWith(increment: (count: number) => Promise<number>): (times: number) => Promise<number> {
   return async (times) => {
     let count = 0;
     while (count < times) count = await increment(count);
