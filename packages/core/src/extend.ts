@@ -1,13 +1,14 @@
 // What Perdure's other packages build on. It may change in any release.
 export { callTask, type TaskDefinition } from "./calls/call-task.ts";
 export { type Interrupt, toInterrupt } from "./calls/questions.ts";
-export { callAs } from "./engine/ambient.ts";
+export { callAs, outsideAttempts } from "./engine/ambient.ts";
 export { requireAttempt } from "./engine/ambient-access.ts";
 export type { Attempt } from "./engine/attempt.ts";
 export { stopAtDeadline, withBrakes } from "./engine/brakes.ts";
 export { addressOf, toInvocation, toOrder } from "./engine/execute.ts";
 export type { Host } from "./engine/host.ts";
 export { hash, randomId } from "./engine/ids.ts";
+export { nextTurn } from "./engine/next-turn.ts";
 export { storedOutput } from "./engine/output.ts";
 export type { Face, Program } from "./engine/program.ts";
 export { type Request, readContext, readRequest } from "./engine/request.ts";

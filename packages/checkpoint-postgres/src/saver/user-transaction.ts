@@ -21,7 +21,14 @@ export async function transact(database: Database, body: TransactionBody): Promi
       client,
       `BEGIN; SET LOCAL idle_in_transaction_session_timeout = ${database.timeoutMs}; SET LOCAL perdure.transact = on`,
     );
-    const request = await body(client);
+    let request: AppendRequest;
+    try {
+      request = await body(client);
+    } catch (error) {
+      // If this fails too, the connection is lost, and the body's error was only the driver's word for that.
+      await database.send(client, "ROLLBACK");
+      throw error;
+    }
     checkAppend(request);
     return { request, mail: await appendAndCommit(database, client, request) };
   });

@@ -2,7 +2,7 @@ import type { Attempt } from "./attempt.ts";
 
 interface Storage {
   run<Result, Args extends unknown[]>(
-    attempt: Attempt,
+    attempt: Attempt | undefined,
     body: (...args: Args) => Result,
     ...args: Args
   ): Result;
@@ -45,4 +45,9 @@ export function callAs(
   input: unknown,
 ): unknown {
   return storage.run(attempt, code, input as never, attempt.runtime as never);
+}
+
+/** Runs code that a node may have set going, but that is no part of that node. */
+export function outsideAttempts<Result>(code: () => Result): Result {
+  return storage.run(undefined, code);
 }

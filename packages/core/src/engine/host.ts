@@ -1,4 +1,5 @@
 import type { Due, RunStatus } from "../log/records.ts";
+import type { Stopper } from "./stopper.ts";
 
 /** The durable runtime's hold on a call, which is then one stretch of a background run. */
 export interface Host {
@@ -8,6 +9,8 @@ export interface Host {
   readonly handsOver?: boolean | undefined;
   /** How long a node or task with no timeout of its own may show no progress. */
   readonly stallMs?: number | undefined;
+  /** Stops when the run is to be drained. */
+  readonly draining?: Stopper | undefined;
   /** How many times in a row the run has lost its process without having moved. */
   readonly crashes?: number | undefined;
   /** What has fallen due. Nothing else stops waiting. */

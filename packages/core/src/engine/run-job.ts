@@ -52,7 +52,8 @@ export function runJob(
   if (!retryPolicy && !limit) return tryOnce(new Attempt(job, 1, job.graph.run.now), work);
   const attempt = async (number: number, firstTime: number): Promise<unknown> => {
     // Before the attempt, so that the wait for a turn does not count toward its timeout.
-    const release = limit && (await takeTurn(limit, job.stopper));
+    const turn = limit && (await takeTurn(limit, job));
+    const release = (turn && job.graph.run.session?.thread.shared.probe?.turn(turn)) ?? turn;
     return await tryOnce(new Attempt(job, number, firstTime), work).finally(release);
   };
   return retryPolicy ? withRetries(job, retryPolicy, attempt) : attempt(1, job.graph.run.now);
@@ -83,7 +84,11 @@ async function tryOnce(attempt: Attempt, work: Work): Promise<unknown> {
   let failure: { readonly error: unknown } | undefined;
   try {
     if (stopper.abandoned) stopper.throwIfStopped();
-    result = callAs(attempt, work.code, work.input(attempt.number));
+    const input = work.input(attempt.number);
+    const probe = attempt.graph.run.session?.thread.shared.probe;
+    result = probe
+      ? probe.around(attempt, () => callAs(attempt, work.code, input))
+      : callAs(attempt, work.code, input);
     if (isThenable(result)) result = await stopper.race(result);
   } catch (error) {
     failure = { error };

@@ -25,7 +25,7 @@ export async function withRetries(
   try {
     for (;;) {
       if (tries > 0) {
-        if (graph.run.root.host && recorder && delay > LONGEST_WAIT_IN_PLACE_MS) {
+        if (recorder?.session.state.run?.start.job !== undefined && delay > LONGEST_WAIT_IN_PLACE_MS) {
           counting = false;
           throw new Halted("paused");
         }

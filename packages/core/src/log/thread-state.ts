@@ -130,6 +130,7 @@ export class ThreadState {
         break;
       case "fork":
         if (record.seed) foldFork(this, frame, record.seed);
+        this.#leaveJob();
         break;
       case "snapshot":
         // Folding its parts is no progress of the run.
@@ -153,10 +154,15 @@ export class ThreadState {
     }
   }
 
-  /** What the original has done is not the copy's to undo, nor is its background run the copy's. */
+  /** What the original has done is not the copy's to undo. */
   #becomeCopy(seed: string): void {
     reseed(this, seed);
     this.undos = undefined;
+    this.#leaveJob();
+  }
+
+  /** What follows is no part of the background run that the records before it belong to. */
+  #leaveJob(): void {
     if (this.run) this.run = { ...this.run, start: { ...this.run.start, job: undefined } };
   }
 

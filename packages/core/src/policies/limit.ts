@@ -1,4 +1,4 @@
-import type { Stopper } from "../engine/stopper.ts";
+import { Halted, type Job } from "../engine/job.ts";
 import { hasMethod, type OptionRule } from "../errors/check-options.ts";
 
 /** A limit on concurrency or rate that tasks share. `createLimit` of `@perdure/durable` makes one. */
@@ -9,9 +9,15 @@ export interface Limit {
 
 export const LIMIT: OptionRule = hasMethod("acquire", "a limit from createLimit()");
 
-/** Waits for a turn, or until the work is stopped. */
-export async function takeTurn(limit: Limit, stopper: Stopper): Promise<() => void> {
+/** Waits for a turn, until the work is stopped or its worker is draining. */
+export async function takeTurn(limit: Limit, { stopper, graph }: Job): Promise<() => void> {
   const controller = new AbortController();
-  const ignore = stopper.listen(() => controller.abort(stopper.stopped?.reason));
-  return await limit.acquire(controller.signal).finally(ignore);
+  const ignoreStop = stopper.listen(() => controller.abort(stopper.stopped?.reason));
+  const ignoreDrain = graph.run.root.host?.draining?.listen(() => controller.abort(new Halted("drained")));
+  try {
+    return await limit.acquire(controller.signal);
+  } finally {
+    ignoreStop();
+    ignoreDrain?.();
+  }
 }

@@ -1,8 +1,10 @@
 import type { Interrupt } from "../calls/questions.ts";
 import { hash } from "../engine/ids.ts";
+import { abortError } from "../errors/graph-error.ts";
 import type { RunStatus } from "../log/records.ts";
 import type { Tree } from "../values/tree.ts";
 import type { Session } from "./session.ts";
+import { encodeError } from "./stored-error.ts";
 
 /* What the engine keeps beside the log for a background run, whoever continues it. See docs/log-format.md. */
 
@@ -27,6 +29,7 @@ export function cancelJobKey(job: string): string {
 /** How a background run last stopped. There is none while it runs. */
 export interface StoredStop {
   readonly job: string;
+  readonly graph: string | null;
   readonly status: Exclude<RunStatus, "running" | "drained">;
   /** The number of the record after it, which tells it from the run's other stops. */
   readonly seq: number;
@@ -57,4 +60,14 @@ export function stageStop(session: Session, { output, interrupts, ...rest }: Job
   session.stage(stopKey(stop.job), JSON.stringify({ ...stop, output: output && [encode(output[0])] }));
   session.stage(pendingKey, JSON.stringify(stop));
   return pendingKey;
+}
+
+/** Ends the thread's background run, if it is under way, as new input or a fork is about to take its place. */
+export function stageReplaced(session: Session): void {
+  const { run, waiting, unfinished } = session.state;
+  const job = run?.start.job;
+  if (job === undefined || !(waiting || unfinished)) return;
+  const error = encodeError(session.encoder, abortError("The run was replaced by new input or a fork."));
+  stageStop(session, { job, graph: session.claimed.graph, status: "aborted", at: Date.now(), error });
+  session.workLeft = true;
 }

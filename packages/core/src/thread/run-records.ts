@@ -3,14 +3,14 @@ import { storedOutput } from "../engine/output.ts";
 import type { Program } from "../engine/program.ts";
 import type { Run } from "../engine/run.ts";
 import type { Stop } from "../engine/stop.ts";
-import { abortError, GraphError } from "../errors/graph-error.ts";
+import { GraphError } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
 import type { Frame } from "../log/frame.ts";
 import { FORMAT_VERSION, type StartRecord } from "../log/records.ts";
 import { waitsOf } from "../log/waits.ts";
 import { weigh } from "../values/tree.ts";
 import { pendingOf } from "./answers.ts";
-import { PENDING, stageStop, stopKey } from "./job-entries.ts";
+import { PENDING, stageReplaced, stageStop, stopKey } from "./job-entries.ts";
 import type { Session } from "./session.ts";
 import { encodeError, toStoredError } from "./stored-error.ts";
 
@@ -48,15 +48,10 @@ export function startRun(
   { after, recovered, kept, fresh, wake }: Beginning,
 ): void {
   const { config, brakes, host } = run.root;
-  const { run: earlier, waiting, unfinished } = session.state;
-  const earlierJob = earlier?.start.job;
-  const job = host?.job ?? (fresh ? undefined : earlierJob);
-  if (!fresh && job !== undefined) session.stage(stopKey(job));
-  if (fresh && earlierJob !== undefined && (waiting || unfinished)) {
-    const error = encodeError(session.encoder, abortError("The run was replaced by new input."));
-    stageStop(session, { job: earlierJob, status: "aborted", at: run.now, error });
-    session.workLeft = true;
-  }
+  const { run: earlier, status } = session.state;
+  const job = host?.job ?? (fresh || status === "done" ? undefined : earlier?.start.job);
+  if (fresh) stageReplaced(session);
+  else if (job !== undefined) session.stage(stopKey(job));
   session.header = { status: "running", wakeAt: null, graph: name ?? null, version };
   session.write({
     v: FORMAT_VERSION,
@@ -99,6 +94,7 @@ export function endRun(run: Run, session: Session, stop: Stop, program: Program)
   if (job !== undefined && status !== "drained") {
     followUp = stageStop(session, {
       job,
+      graph: program.name ?? null,
       status,
       at,
       output: status === "done" && isSmall(frame) ? [storedOutput(program, frame)] : undefined,

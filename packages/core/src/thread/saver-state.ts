@@ -1,4 +1,5 @@
 import type { Saver } from "@perdure/checkpoint";
+import type { Attempt } from "../engine/attempt.ts";
 import { hasMethod, type OptionRule } from "../errors/check-options.ts";
 import { LeaseKeeper } from "./lease-keeper.ts";
 import type { Session } from "./session.ts";
@@ -10,6 +11,14 @@ export const SAVER: OptionRule = hasMethod(
   "a Perdure saver, such as MemorySaver from @perdure/checkpoint-memory",
 );
 
+/** How a crash test follows the user's code in a process that it simulates. */
+export interface Probe {
+  /** Stands in for each call of a node, router, error handler or task. */
+  around(attempt: Attempt, call: () => unknown): unknown;
+  /** Stands in for the release of a turn at a limit, which would outlive such a process. */
+  turn(release: () => void): () => void;
+}
+
 /** What all the runs of this process that use one saver share. */
 export class SaverState {
   readonly saver: Saver;
@@ -18,6 +27,7 @@ export class SaverState {
   readonly sessions: Map<string, Session> = new Map();
   /** For the threads that someone is waiting for. */
   readonly rooms: Map<string, WaitingRoom> = new Map();
+  probe: Probe | undefined = undefined;
   readonly #keepers = new Map<number, LeaseKeeper>();
 
   constructor(saver: Saver) {

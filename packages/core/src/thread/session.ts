@@ -4,6 +4,7 @@ import {
   type ClaimRequest,
   type HeaderFields,
   isPerdureError,
+  isTransient,
   MAX_RECORD_LENGTH,
   type ReadEntriesRequest,
   SaverError,
@@ -19,7 +20,7 @@ import { takeSnapshot } from "../log/snapshot.ts";
 import { SnapshotPolicy } from "../log/snapshot-policy.ts";
 import { ThreadState } from "../log/thread-state.ts";
 import { Encoder } from "../values/encoder.ts";
-import { cancelJobKey } from "./job-entries.ts";
+import { cancelJobKey, stageReplaced } from "./job-entries.ts";
 import type { LeaseKeeper } from "./lease-keeper.ts";
 import { patiently, retryTransient } from "./retry-transient.ts";
 import type { SaverState } from "./saver-state.ts";
@@ -136,6 +137,10 @@ export class Session {
     this.#records.push(data);
   }
 
+  get hasStaged(): boolean {
+    return this.#staged !== undefined;
+  }
+
   /** Has the next commit put an entry, or with no value remove it. That commit needs a record. */
   stage(key: string, value?: string): void {
     this.#staged ??= new Map();
@@ -144,6 +149,7 @@ export class Session {
 
   /** Goes on from how the thread stood after the record `from`: as a fork, or with no `seed` as a rollback. */
   async fork(from: number, seed: string | undefined, frame?: number): Promise<void> {
+    stageReplaced(this);
     this.state = await this.reader().replay(from);
     this.state.pool.scratch = undefined;
     // What lies between is on another branch, and need not be read to continue.
@@ -169,14 +175,20 @@ export class Session {
     while (this.#sending) await this.#sending;
     if (this.#failure) throw this.#failure.error;
     let sealed = false;
-    const outcome = transact(() => {
+    const seal = (): AppendRequest => {
       sealed = true;
       return this.#takeRequest(false);
-    });
+    };
+    // Until it is sealed nothing can have been committed, so it may begin again.
+    const outcome = patiently(
+      () => transact(seal),
+      this.stopper,
+      () => !sealed,
+    );
     this.#sending = outcome.then(
       (result) => this.#noteCommit(result, false),
       (error: unknown) => {
-        if (sealed) throw this.#fail(error);
+        if (sealed || isTransient(error)) throw this.#fail(error);
         this.#sending = undefined;
       },
     );

@@ -36,7 +36,7 @@ export interface RunPage {
 /** The statuses of the threads whose latest run may have a status. One that has failed may wait for a retry, or be undone. */
 const THREAD_STATUSES: Readonly<Record<RunStatus, readonly string[]>> = {
   queued: ["new"],
-  running: ["running", "drained"],
+  running: ["running", "drained", "failed", "aborted"],
   paused: ["paused"],
   sleeping: ["sleeping", "failed"],
   done: ["done"],

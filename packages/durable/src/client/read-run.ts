@@ -47,7 +47,7 @@ export async function readRun(hub: Hub, threadId: string, id: string): Promise<R
   throw unknownRun(threadId, id);
 }
 
-/** The run that a thread's log ends with, or else the first that is queued. */
+/** The run that a thread's log ends with, or else the first that is queued, or the last that ended before it began. */
 export async function readLatest(
   hub: Hub,
   threadId: string,
@@ -62,7 +62,9 @@ export async function readLatest(
   const [queued] = await hub.entries({ threadId, prefix: PENDING_ORDER, limit: 1 });
   if (queued) return queuedInfo(threadId, parseEntry<Order>(queued));
   const now = await hub.header(threadId);
-  return now?.head === header.head ? undefined : await readLatest(hub, threadId, now);
+  if (now?.head !== header.head) return await readLatest(hub, threadId, now);
+  const [last] = await hub.entries({ threadId, prefix: "run/", direction: "backward", limit: 1 });
+  return last && (await readBegun(hub, threadId, parseEntry<Stop>(last).job));
 }
 
 export async function readBegun(hub: Hub, threadId: string, id: string): Promise<RunInfo | undefined> {
@@ -83,6 +85,7 @@ function fromLog(hub: Hub, { threadId, graph }: ThreadHeader, state: ThreadState
   const tree = (value: unknown): Tree => toTree(value, "The run", "output");
   return toRunInfo(threadId, origin, {
     job: origin.id,
+    graph,
     status: end.status,
     seq: state.head,
     at: end.at,

@@ -8,10 +8,18 @@ import {
   Stopper,
   stageStop,
   startRun,
+  stopKey,
   toInvocation,
 } from "@perdure/core/extend";
 import { currentRunId } from "../client/read-run.ts";
-import { type Order, orderKey, PENDING_CANCEL, PENDING_ORDER, parseEntry } from "../storage/entries.ts";
+import {
+  type Order,
+  orderKey,
+  PENDING_CANCEL,
+  PENDING_ORDER,
+  parseEntry,
+  type Stop as StoredStop,
+} from "../storage/entries.ts";
 import { readOrder, stageOrder } from "../storage/orders.ts";
 import { LeaveAlone, type Visit } from "./visit.ts";
 
@@ -34,8 +42,15 @@ export function endQueuedRun(visit: Visit, order: Order, status: "failed" | "abo
   const { session, inbox } = visit;
   inbox.remove(PENDING_ORDER + order.id);
   stageOrder(session, order);
-  stageStop(session, { job: order.id, status, at: Date.now(), error: encodeError(session.encoder, error) });
+  stageStop(session, {
+    job: order.id,
+    graph: order.graph,
+    status,
+    at: Date.now(),
+    error: encodeError(session.encoder, error),
+  });
   visit.wakeAt = 0;
+  visit.endedUnbegun = status;
 }
 
 /** Whether an order is a repeat of one whose run has begun, or has ended unbegun. */
@@ -62,7 +77,10 @@ export async function obeyCancels(visit: Visit): Promise<boolean> {
   if (ofCurrent === undefined) return false;
   if (state.status === "aborted" && state.run?.start.job !== undefined) return false;
   // A run that has failed for good stays failed.
-  if (state.status === "failed" && state.undone) return false;
+  if (state.status === "failed") {
+    const stop = parseEntry<StoredStop>((await session.entries({ key: stopKey(ofCurrent), limit: 1 }))[0]);
+    if (state.undone || stop?.settled) return false;
+  }
   await endCurrentRun(visit, { status: "aborted", failure: { error: cancelled(ofCurrent) } });
   return true;
 }

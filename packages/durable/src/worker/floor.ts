@@ -1,8 +1,20 @@
 import { RunControl } from "@perdure/core";
+import { Stopper } from "@perdure/core/extend";
+
+/** Drains the runs that share it: between steps and tasks, and out of any wait for a turn. */
+export class Drain {
+  readonly control: RunControl = new RunControl();
+  readonly draining: Stopper = new Stopper();
+
+  request(reason?: string): void {
+    this.control.requestDrain(reason);
+    this.draining.stop(reason);
+  }
+}
 
 /** The runs that are under way in one worker, and the way for one of them to have the process to itself. */
 export class Floor {
-  #control = new RunControl();
+  #drain = new Drain();
   #closed = false;
   readonly #running = new Set<Promise<unknown>>();
   #reserved: Promise<void> | undefined;
@@ -10,7 +22,7 @@ export class Floor {
   /** Drains the runs that are under way, and all that begin from now on. */
   close(): void {
     this.#closed = true;
-    this.#control.requestDrain();
+    this.#drain.request();
   }
 
   /**
@@ -19,7 +31,7 @@ export class Floor {
    */
   async run<Result>(
     alone: boolean,
-    work: (control: RunControl, share: () => void) => Promise<Result>,
+    work: (drain: Drain, share: () => void) => Promise<Result>,
   ): Promise<Result> {
     while (this.#reserved) await this.#reserved;
     let share = (): void => {};
@@ -31,11 +43,11 @@ export class Floor {
         };
       });
       this.#reserved = reserved;
-      this.#control.requestDrain("to let one run go alone");
-      if (!this.#closed) this.#control = new RunControl();
+      this.#drain.request("to let one run go alone");
+      if (!this.#closed) this.#drain = new Drain();
       await Promise.allSettled(this.#running);
     }
-    const working = work(this.#control, share);
+    const working = work(this.#drain, share);
     this.#running.add(working);
     try {
       return await working;

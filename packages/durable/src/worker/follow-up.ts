@@ -1,3 +1,4 @@
+import type { RetryPolicy } from "@perdure/core";
 import { cancelJobKey, decode, PENDING_STOP, retryDelay, stopKey } from "@perdure/core/extend";
 import { withOutput } from "../client/read-run.ts";
 import { toRunInfo } from "../client/run-info.ts";
@@ -5,7 +6,7 @@ import type { Hooks } from "../options.ts";
 import { idFromKey, PENDING_ACK, parseEntry, type Stop } from "../storage/entries.ts";
 import { readOrder } from "../storage/orders.ts";
 import { undoCalls } from "./undo-calls.ts";
-import { LeaveAlone, type Visit } from "./visit.ts";
+import type { Visit } from "./visit.ts";
 
 const LONGEST_HOOK_WAIT_MS = 600_000;
 
@@ -20,8 +21,8 @@ export function hookFor(hooks: Hooks | undefined, status: string): Hooks["onPaus
 /** Runs a hook outside the visit, so that it may itself act on the thread. */
 export type Deliver = (threadId: string, work: () => Promise<void>) => void;
 
-/** What is to become of the thread's current run, which has failed or been cancelled: nothing more, not yet, or another try. */
-export type Verdict = "settled" | "pending" | "retry";
+/** What is to become of the thread's current run, which has failed or been cancelled: nothing more, not yet, or another try, for the stop with this key. */
+export type Verdict = "settled" | "pending" | { readonly retry: string };
 
 /** Deals with the stops of the thread's runs: retries, undoing and hooks. */
 export async function followUp(visit: Visit, deliver: Deliver): Promise<Verdict> {
@@ -32,14 +33,14 @@ export async function followUp(visit: Visit, deliver: Deliver): Promise<Verdict>
   let verdict: Verdict = "settled";
   for await (const entry of inbox.under(PENDING_STOP)) {
     const found = parseEntry<Stop>(entry);
-    // Hooks are a matter for the workers that know the run's graph.
-    if (
-      visit.hub.catalog.stored(session.claimed.graph) === undefined &&
-      !(await isOfKnownGraph(visit, found))
-    )
-      throw new LeaveAlone();
+    // A stop is a matter for the workers that know its graph.
+    if (visit.hub.catalog.stored(found.graph) === undefined) {
+      visit.passedOver = true;
+      if (awaitsSettling(found)) verdict = "pending";
+      continue;
+    }
     const stop = await settle(visit, entry.key, found);
-    if (typeof stop === "string") verdict = stop;
+    if (stop === "pending" || stop === "retry") verdict = stop === "retry" ? { retry: entry.key } : stop;
     else if (stop) await callHook(visit, entry.key, stop, deliver);
   }
   const { run } = session.state;
@@ -50,8 +51,24 @@ export async function followUp(visit: Visit, deliver: Deliver): Promise<Verdict>
   return verdict;
 }
 
-async function isOfKnownGraph({ hub, session }: Visit, { job }: Stop): Promise<boolean> {
-  return hub.catalog.stored((await readOrder(session, job)).graph) !== undefined;
+function awaitsSettling({ status, settled }: Stop): boolean {
+  return !settled && (status === "failed" || status === "aborted");
+}
+
+/** How long until a failed run is tried again, if it is. */
+async function delayOfRetry(
+  { hub, session, threadId }: Visit,
+  policy: RetryPolicy,
+  stop: Stop,
+): Promise<number | undefined> {
+  const { retries = 0 } = await readOrder(session, stop.job);
+  try {
+    return retryDelay(policy, decode(stop.error ?? null), retries + 1);
+  } catch (error) {
+    // The policy's own mistake must not keep the run from ending.
+    hub.report(error, threadId);
+    return undefined;
+  }
 }
 
 /** Gives the stop once its hook may be called, nothing if it no longer counts, or why it is not final. */
@@ -59,7 +76,7 @@ async function settle(
   visit: Visit,
   key: string,
   stop: Stop,
-): Promise<Stop | Exclude<Verdict, "settled"> | undefined> {
+): Promise<Stop | "pending" | "retry" | undefined> {
   const { session, inbox, hub } = visit;
   const { job, status } = stop;
   const save = (changed: Stop): Stop => {
@@ -67,7 +84,7 @@ async function settle(
     visit.hasNews = true;
     return changed;
   };
-  if (stop.settled || (status !== "failed" && status !== "aborted")) {
+  if (!awaitsSettling(stop)) {
     visit.hasNews ||= stop.deliveries === undefined;
     return stop;
   }
@@ -77,17 +94,10 @@ async function settle(
   if (session.state.run?.start.job !== job) return save({ ...stop, retryAt: undefined, settled: true });
 
   if (status === "failed" && hub.settings.retry && !session.state.undone) {
-    const { retries = 0 } = await readOrder(session, job);
     const delay =
-      stop.retryAt === undefined
-        ? retryDelay(hub.settings.retry, decode(stop.error ?? null), retries + 1)
-        : undefined;
+      stop.retryAt === undefined ? await delayOfRetry(visit, hub.settings.retry, stop) : undefined;
     const { retryAt } = delay === undefined ? stop : save({ ...stop, retryAt: session.clock.after(delay) });
-    if (retryAt !== undefined && !visit.hasCome(retryAt)) return "pending";
-    if (retryAt !== undefined) {
-      inbox.remove(key);
-      return "retry";
-    }
+    if (retryAt !== undefined) return visit.hasCome(retryAt) ? "retry" : "pending";
   }
   let undone: Stop = { ...stop, retryAt: undefined };
   // An abort that is no cancel comes from a caller who has the thread, and may yet continue it.
@@ -123,6 +133,8 @@ async function callHook(visit: Visit, key: string, stop: Stop, deliver: Deliver)
         ...(await withOutput(hub, toRunInfo(threadId, order, whole ?? stop))),
         eventId: await idFromKey(threadId, key),
       });
+      // The hook may have deleted the thread, which a post would make again.
+      if ((await hub.entries({ threadId, key, limit: 1 })).length === 0) return;
       await hub.post(
         { threadId, key: PENDING_ACK + key, value: JSON.stringify(key) },
         { graph: order.graph },

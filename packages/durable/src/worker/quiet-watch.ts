@@ -10,6 +10,8 @@ export class QuietWatch {
   constructor(session: Session, stuckAfterMs: number) {
     this.#session = session;
     this.#timer = setInterval(() => this.#look(stuckAfterMs), stuckAfterMs / 4);
+    // The worker keeps its process alive, and a run that never ends must not. Browsers have no such call.
+    this.#timer.unref?.();
   }
 
   noteProgress(): void {

@@ -14,8 +14,12 @@ export async function contextFor(
   const { context: supply, store } = hub.settings;
   let own: unknown;
   try {
-    own = typeof supply === "function" ? await supply({ graph: program.name, threadId }) : supply;
+    own =
+      typeof supply === "function"
+        ? await visit.guard("context", () => supply({ graph: program.name, threadId }))
+        : supply;
   } catch (error) {
+    visit.session.stopper.throwIfStopped();
     throw new LeaveAlone(error);
   }
   const given =
@@ -27,7 +31,11 @@ export async function contextFor(
   // The worker decides how a run is stopped and when it commits.
   const { signal: _signal, durability: _durability, ...lasting } = defaults;
   const config = mergeConfigs(lasting, { ...given, context, configurable, store });
-  return { config, context: (await readContext(program.plan, config)).value };
+  const read = readContext(program.plan, config);
+  return {
+    config,
+    context: (read instanceof Promise ? await visit.guard("context", () => read) : read).value,
+  };
 }
 
 function layOver(under: unknown, over: unknown): unknown {
@@ -54,9 +62,6 @@ async function standInFor(
     };
   }
   const blocked = `The run was given ${quoteAll(missing)} in its context or configurable. Start a worker whose context has that.`;
-  if (order.blocked === undefined) {
-    stageOrder(visit.session, { ...order, blocked });
-    await visit.commit();
-  }
+  if (order.blocked === undefined) stageOrder(visit.session, { ...order, blocked });
   throw new LeaveAlone(new GraphError("CONTEXT_MISSING", blocked));
 }

@@ -11,6 +11,8 @@ import type { Visit } from "./visit.ts";
 export interface Stretch {
   readonly order: Order;
   readonly request: Request;
+  /** The pending entry that calls for it, which goes with the commit that starts it and no sooner. */
+  readonly consumes?: string;
   readonly crashes?: number;
   readonly due?: Due | undefined;
 }
@@ -27,7 +29,7 @@ const NO_BRAKES = {
 export async function runStretch(
   visit: Visit,
   floor: Floor,
-  { order, request, crashes = 0, due }: Stretch,
+  { order, request, consumes, crashes = 0, due }: Stretch,
 ): Promise<void> {
   const { hub, session, inbox } = visit;
   const { stallMs, maxRecoveries, hooks, stuckAfterMs } = hub.settings;
@@ -35,15 +37,18 @@ export async function runStretch(
   const { config: whole, context } = await contextFor(visit, order);
   // A run that has begun has its limits in the log, where a resume or a retry may have changed them.
   const unbraked = { ...whole, ...NO_BRAKES };
-  if (visit.afterCommit.length > 0 || visit.hasNews) await visit.commit();
+  // What has been staged so far holds even if the graph refuses the request.
+  await visit.commit();
+  if (consumes !== undefined) inbox.remove(consumes);
   stageOrder(session, { ...order, blocked: undefined });
   session.workLeft = inbox.hasMore || visit.wakeAt !== null;
 
-  await floor.run(crashes >= maxRecoveries, async (control, share) => {
+  await floor.run(crashes >= maxRecoveries, async ({ control, draining }, share) => {
     const quiet = new QuietWatch(session, stuckAfterMs);
     const host: Host = {
       job: order.id,
       stallMs,
+      draining,
       crashes,
       due,
       onProgress() {

@@ -11,6 +11,8 @@ const REST_FACTOR = 10;
 /** How long a thread that was left alone stays so, unless it changes. */
 const LEFT_ALONE_MS = 30_000;
 
+const ENDS = ["done", "failed", "aborted"];
+
 const stampOf = ({ generation, head, mail }: ThreadHeader): string => `${generation}/${head}/${mail}`;
 
 /** Finds the threads that are due, whatever became of their jobs, and dispatches those that this worker may be able to tend. */
@@ -20,6 +22,8 @@ export class Sweeper {
   readonly #stopper = new Stopper();
   readonly #leftAlone = new Map<string, readonly [stamp: string, until: number]>();
   readonly #ended: Promise<void>;
+  /** Where the last pass ended early, so that a backlog hides none of the threads behind it. */
+  #cursor: string | undefined;
 
   constructor(hub: Hub, isBusy: (threadId: string) => boolean) {
     this.#hub = hub;
@@ -45,22 +49,23 @@ export class Sweeper {
       if (until > performance.now()) break;
       this.#leftAlone.delete(threadId);
     }
-    let [found, cursor]: [number, string | undefined] = [0, undefined];
+    let [found, cursor] = [0, this.#cursor];
     do {
       const page = await saver.list({ due: true, limit: PAGE, cursor });
       if (this.#stopper.stopped) return false;
       for (const header of page.threads) {
-        const { threadId, graph, version, mail, mailSeen } = header;
+        const { threadId, graph, version, status } = header;
         const known =
           graph === SCHEDULE_GRAPH || (catalog.stored(graph)?.program.version ?? 0) >= (version ?? 1);
-        // Mail may be for another graph than the last that ran, and a claim that died may have had none yet.
-        if (!known && mail === mailSeen && header.status !== "new") continue;
+        // Once a run has ended, what is due may be the next in the queue, which may be for another graph.
+        if (!known && !ENDS.includes(status) && !(status === "new" && graph === null)) continue;
         if (this.#isBusy(threadId) || this.#leftAlone.get(threadId)?.[0] === stampOf(header)) continue;
         this.#hub.dispatch({ threadId, graph: known ? graph : null, swept: true });
         found++;
       }
       ({ cursor } = page);
     } while (cursor !== undefined && found < MOST_A_PASS);
+    this.#cursor = cursor;
     return cursor !== undefined;
   }
 

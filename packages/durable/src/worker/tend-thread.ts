@@ -49,7 +49,7 @@ export async function tendThread(
   if (await obeyCancels(visit)) return;
   const verdict = await followUp(visit, worker.deliver);
 
-  const goOn = async (how: Pick<Stretch, "crashes" | "due">, retries = 0): Promise<void> => {
+  const goOn = async (how: Pick<Stretch, "consumes" | "crashes" | "due">, retries = 0): Promise<void> => {
     if (visit.graph === undefined) throw new LeaveAlone();
     const order = await readOrder(session, currentRunId(state) as string);
     const retried = retries > 0 ? { ...order, retries: (order.retries ?? 0) + retries } : order;
@@ -65,13 +65,15 @@ export async function tendThread(
       failure: { error: keepsCrashing(visit, crashes) },
     });
   }
-  if (verdict === "retry") return await goOn({}, 1);
+  if (typeof verdict === "object") return await goOn({ consumes: verdict.retry }, 1);
   const due = state.waiting ? await findDue(visit) : undefined;
   if (due) return await goOn({ due });
   if (!state.waiting && verdict === "settled" && (await beginNext(visit, worker.floor, refused))) return;
 
-  const { wakeAt } = visit;
-  await session.leave(wakeAt === claimed.wakeAt ? undefined : { wakeAt });
+  if (visit.passedOver) throw new LeaveAlone();
+  const { wakeAt, endedUnbegun } = visit;
+  const status = state.run === undefined ? endedUnbegun : undefined;
+  await session.leave(wakeAt === claimed.wakeAt && !status ? undefined : { wakeAt, status });
 }
 
 /** Which of the current run's waits have ended, if any. */
@@ -91,17 +93,14 @@ async function beginNext(visit: Visit, floor: Floor, refused: Refused | undefine
   for await (const entry of inbox.under(PENDING_ORDER)) {
     const order = parseEntry<Order>(entry);
     const { program } = hub.catalog.stored(order.graph) ?? {};
-    if (program === undefined || program.version < order.version) throw new LeaveAlone();
     if (!visit.hasCome(order.notBefore)) continue;
+    if (program === undefined || program.version < order.version) throw new LeaveAlone();
     if (await isRepeat(visit, order)) inbox.remove(entry.key);
     else if (order.id === refused?.id) endQueuedRun(visit, order, "failed", refused.error);
     else {
       try {
         const request = await readRequest(program, decode(order.input ?? null));
-        // What is staged so far must not be lost if the graph refuses the input.
-        if (refused) await visit.commit();
-        inbox.remove(entry.key);
-        await runStretch(visit, floor, { order, request });
+        await runStretch(visit, floor, { order, request, consumes: entry.key });
         return true;
       } catch (error) {
         if (error instanceof LeaveAlone || (isPerdureError(error) && NOT_THE_INPUT.test(error.code)))

@@ -1,4 +1,4 @@
-import { NodeTimeoutError, type UndoneCall } from "@perdure/core";
+import type { UndoneCall } from "@perdure/core";
 import {
   decode,
   encodeError,
@@ -6,7 +6,6 @@ import {
   findUndo,
   quote,
   retryDelay,
-  Stopper,
   type Tree,
   type Undo,
   type UndoFields,
@@ -71,37 +70,18 @@ export async function undoCalls(visit: Visit, job: string, giveUp: (error: Tree)
 }
 
 async function tryUndo(
-  { session, hub }: Visit,
+  visit: Visit,
   undo: Undo,
   call: UndoFields,
   context: unknown,
 ): Promise<{ error: unknown } | undefined> {
-  const { stallMs } = hub.settings;
-  const [stopper, controller, end] = [
-    new Stopper().follow(session.stopper),
-    new AbortController(),
-    performance.now() + stallMs,
-  ];
-  stopper.listen(() => controller.abort(stopper.stopped?.reason));
-  stopper.stopAfter(
-    () => end - performance.now(),
-    () => new NodeTimeoutError(call.name ?? "", "run", stallMs, stallMs),
-  );
   try {
     const outcome =
       call.result === undefined ? { finished: false } : { finished: true, result: decode(call.result) };
-    const given = {
-      args: decode(call.args ?? null),
-      idempotencyKey: call.key,
-      context,
-      signal: controller.signal,
-      ...outcome,
-    };
-    await stopper.race(Promise.resolve(undo(given as UndoneCall)));
+    const given = { args: decode(call.args ?? null), idempotencyKey: call.key, context, ...outcome };
+    await visit.guard(call.name ?? "", (signal) => undo({ ...given, signal } as UndoneCall));
     return undefined;
   } catch (error) {
     return { error };
-  } finally {
-    stopper.dispose();
   }
 }

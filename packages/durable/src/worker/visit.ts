@@ -1,3 +1,4 @@
+import { NodeTimeoutError } from "@perdure/core";
 import { FORMAT_VERSION, type Session } from "@perdure/core/extend";
 import type { KnownGraph } from "../catalog.ts";
 import type { Hub } from "../hub.ts";
@@ -13,6 +14,10 @@ export class Visit {
   wakeAt: number | null = null;
   /** Whether a run has stopped or been settled, which those who wait are told once it is committed. */
   hasNews = false;
+  /** Whether it has passed over work that is for a worker with other graphs. */
+  passedOver = false;
+  /** How the last run to end before it began did so. */
+  endedUnbegun: "failed" | "aborted" | undefined;
   /** What to do once all that has been staged is committed. */
   readonly afterCommit: (() => void)[] = [];
 
@@ -37,8 +42,23 @@ export class Visit {
     return false;
   }
 
-  /** Commits what has been staged, which needs a record. */
+  /** Runs the user's code outside any run, until it has ended, has taken `stallMs`, or the visit is stopped. */
+  async guard<Result>(name: string, code: (signal: AbortSignal) => Result): Promise<Awaited<Result>> {
+    const { stallMs } = this.hub.settings;
+    const [controller, end] = [new AbortController(), performance.now() + stallMs];
+    return await this.session.stopper.follower((stopper) => {
+      stopper.listen(() => controller.abort(stopper.stopped?.reason));
+      stopper.stopAfter(
+        () => end - performance.now(),
+        () => new NodeTimeoutError(name, "run", stallMs, stallMs),
+      );
+      return stopper.race(Promise.resolve(code(controller.signal)));
+    });
+  }
+
+  /** Commits what has been staged, if anything, which needs a record. */
   async commit(): Promise<void> {
+    if (!this.session.hasStaged) return this.committed();
     this.session.write({ v: FORMAT_VERSION, t: "upkeep" });
     await this.session.commit();
     this.committed();

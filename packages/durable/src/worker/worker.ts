@@ -1,6 +1,6 @@
 import { isPerdureError, type ThreadHeader } from "@perdure/checkpoint";
 import { GraphDrained } from "@perdure/core";
-import { claimThread, Session, Stopper } from "@perdure/core/extend";
+import { claimThread, outsideAttempts, Session, Stopper } from "@perdure/core/extend";
 import { CANCEL_CHANNEL, type Hub } from "../hub.ts";
 import { SCHEDULE_GRAPH } from "../schedules/schedule.ts";
 import { Floor } from "./floor.ts";
@@ -36,7 +36,8 @@ export class Worker implements Facilities {
     this.#endings.push(
       await hub.saver.subscribe(CANCEL_CHANNEL, (message) => this.#passCancelOn(JSON.parse(message))),
     );
-    const handle = (threadId: string): Promise<void> => this.#track(this.#handle(threadId), threadId);
+    const handle = (threadId: string): Promise<void> =>
+      outsideAttempts(() => this.#track(this.#handle(threadId), threadId));
     const { concurrency } = hub.settings;
     this.#endings.push(
       await hub.dispatcher.consume({
@@ -68,7 +69,7 @@ export class Worker implements Facilities {
   async settle(): Promise<void> {
     do {
       await Promise.all(this.#busy);
-      await this.#sweeper?.sweep();
+      while (await this.#sweeper?.sweep());
       await this.#hub.flush();
     } while (this.#busy.size > 0);
   }
@@ -127,7 +128,10 @@ export class Worker implements Facilities {
     if (!(session instanceof Session)) return undefined;
     try {
       const visit = new Visit(hub, session, await Inbox.read(session));
-      await tendThread(visit, this, refused);
+      await tendThread(visit, this, refused).catch(async (error: unknown) => {
+        if (error instanceof LeaveAlone) await visit.commit();
+        throw error;
+      });
       visit.committed();
     } catch (error) {
       await session.abandon(false);

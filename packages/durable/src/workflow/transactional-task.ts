@@ -7,6 +7,7 @@ import {
   checkOptions,
   FUNCTION,
   isRecord,
+  nextTurn,
   quote,
 } from "@perdure/core/extend";
 import { type Task, type TaskOptions, task } from "@perdure/functional";
@@ -71,7 +72,6 @@ async function inTransaction(
   }
   const { transact } = saver as TransactionalSaver<unknown>;
   let result: unknown;
-  let over = false;
   // Its calls would wait for a commit, which waits for the transaction.
   attempt.openCalls = (): never => {
     throw new DurableError(
@@ -80,6 +80,7 @@ async function inTransaction(
     );
   };
   await session.commitThrough((seal) => {
+    let over = false;
     const finish = (value: unknown): AppendRequest => {
       attempt.stopper.throwIfStopped();
       // The saver has refused the body, or would run it a second time.
@@ -97,7 +98,9 @@ async function inTransaction(
       const value = callAs(attempt, body, connection);
       if (typeof Object(value).then !== "function") return finish(value);
       // A body that hangs must not hold the run's commits back for longer than its attempt lasts.
-      return attempt.stopper.follower((stopper) => stopper.race(value as PromiseLike<unknown>)).then(finish);
+      const awaited = attempt.stopper.follower((stopper) => stopper.race(value as PromiseLike<unknown>));
+      // A synchronous saver refuses a promise, and that has been heard of by the next turn.
+      return awaited.finally(nextTurn).then(finish);
     };
     // A synchronous saver refuses an async body unrun, if it can see that it is one.
     return transact.call(saver, declaredAsync ? async (connection) => run(connection) : run).finally(() => {
