@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, describe } from "vitest";
 import { backends } from "./backends.js";
 
-function onBackend(backend, title, define) {
+export function onBackend(backend, title, define) {
   describe(`${title} (${backend.name})`, () => {
     const current = { address: undefined, savers: [] };
     beforeEach(async () => {
