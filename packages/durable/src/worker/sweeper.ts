@@ -81,7 +81,7 @@ export class Sweeper {
           Math.min((performance.now() - start) * REST_FACTOR, pollMs * 3),
         );
       } catch (error) {
-        this.#hub.report(error);
+        if (!this.#stopper.stopped) this.#hub.report(error);
       }
       await this.#stopper.wait(pause);
     }
