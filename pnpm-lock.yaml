@@ -246,6 +246,9 @@ importers:
       '@perdure/database-option':
         specifier: workspace:^
         version: link:../database-option
+      '@perdure/durable':
+        specifier: workspace:^
+        version: link:../../packages/durable
       commander:
         specifier: ^14.0.3
         version: 14.0.3
@@ -711,6 +714,37 @@ importers:
       '@types/proper-lockfile':
         specifier: ^4.1.4
         version: 4.1.4
+      tsdown:
+        specifier: ^0.21.8
+        version: 0.21.10(typescript@7.1.2)
+      typescript:
+        specifier: ^7.1.2
+        version: 7.1.2
+
+  packages/testing:
+    dependencies:
+      '@perdure/checkpoint':
+        specifier: workspace:^
+        version: link:../checkpoint
+      '@perdure/checkpoint-memory':
+        specifier: workspace:^
+        version: link:../checkpoint-memory
+    devDependencies:
+      '@perdure/checkpoint-sqlite':
+        specifier: workspace:^
+        version: link:../checkpoint-sqlite
+      '@perdure/core':
+        specifier: workspace:^
+        version: link:../core
+      '@perdure/durable':
+        specifier: workspace:^
+        version: link:../durable
+      '@perdure/functional':
+        specifier: workspace:^
+        version: link:../functional
+      '@types/node':
+        specifier: ^20.19.0
+        version: 20.19.43
       tsdown:
         specifier: ^0.21.8
         version: 0.21.10(typescript@7.1.2)

@@ -1,7 +1,7 @@
 // What Perdure's other packages build on. It may change in any release.
 export { callTask, type TaskDefinition } from "./calls/call-task.ts";
 export { type Interrupt, toInterrupt } from "./calls/questions.ts";
-export { callAs, outsideAttempts } from "./engine/ambient.ts";
+export { callAs, currentAttempt, outsideAttempts } from "./engine/ambient.ts";
 export { requireAttempt } from "./engine/ambient-access.ts";
 export type { Attempt } from "./engine/attempt.ts";
 export { stopAtDeadline, withBrakes } from "./engine/brakes.ts";
@@ -12,17 +12,21 @@ export { nextTurn } from "./engine/next-turn.ts";
 export { storedOutput } from "./engine/output.ts";
 export type { Face, Program } from "./engine/program.ts";
 export { type Request, readContext, readRequest } from "./engine/request.ts";
+export { addTargets } from "./engine/routes.ts";
 export { type Invocation, Run } from "./engine/run.ts";
 export { checkConfig, mergeConfigs, threadIdOf } from "./engine/run-config.ts";
 export { attemptOf } from "./engine/runtime.ts";
 export type { Stop } from "./engine/stop.ts";
 export { Stopper } from "./engine/stopper.ts";
+export { isDispatch, type Target } from "./engine/task.ts";
 export * from "./errors/check-options.ts";
 export { abortError } from "./errors/graph-error.ts";
-export { describe, quote, quoteAll, suggest } from "./errors/wording.ts";
+export { describe, pathText, quote, quoteAll, suggest } from "./errors/wording.ts";
 export { compileProgram } from "./graph/compile.ts";
 export { addEdge, addNode, createSpec } from "./graph/graph-spec.ts";
+export { nodeNamed, type PlanNode } from "./graph/plan.ts";
 export { stateAt } from "./log/log-reader.ts";
+export type { LogEntry } from "./log/records.ts";
 export {
   type Due,
   FORMAT_VERSION,
@@ -46,6 +50,7 @@ export { endRun, startRun } from "./thread/run-records.ts";
 export { SAVER, stateOfSaver } from "./thread/saver-state.ts";
 export { serve } from "./thread/serve.ts";
 export { Session, type ThreadAddress } from "./thread/session.ts";
+export { StoreClock } from "./thread/store-clock.ts";
 export { encodeError } from "./thread/stored-error.ts";
 export { turnAhead, turnToResume } from "./thread/take-turn.ts";
 export { copyValue } from "./values/copy-value.ts";
