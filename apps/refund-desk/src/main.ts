@@ -3,8 +3,9 @@ import { withoutUrls } from "@perdure/database-option";
 import { Command, CommanderError } from "commander";
 import { addPaymentCommands } from "./cli/payment-commands.ts";
 import { addRefundCommands } from "./cli/refund-commands.ts";
-import { printable } from "./cli/terminal.ts";
+import { printError } from "./cli/terminal.ts";
 import { addDeskOptions } from "./cli/with-desk.ts";
+import { addWorkerCommand } from "./cli/worker-command.ts";
 import { DeskError } from "./desk-error.ts";
 
 const EXIT = { failed: 1, badUsage: 2, tryAgain: 3 };
@@ -19,11 +20,8 @@ const program = new Command("refund-desk")
   .exitOverride();
 addDeskOptions(program);
 addRefundCommands(program);
+addWorkerCommand(program);
 addPaymentCommands(program);
-
-function printError(text: string): void {
-  console.error(printable(text));
-}
 
 try {
   await program.parseAsync();

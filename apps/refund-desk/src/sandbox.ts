@@ -1,23 +1,11 @@
-import { type ChildProcess, spawn } from "node:child_process";
-import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
-import { fileURLToPath } from "node:url";
+import { DeskProcess, type Finished } from "./desk-process.ts";
 import { Ledger } from "./payments/ledger.ts";
 import { type Delivery, type PaymentService, startPaymentService } from "./payments/service.ts";
 
-const MAIN = fileURLToPath(new URL("../dist/main.js", import.meta.url));
 const LEASE_MS = 1_000;
-
-/** How a command ended. */
-export interface Finished {
-  readonly code: number | null;
-  readonly signal: NodeJS.Signals | null;
-  readonly stdout: string;
-  readonly stderr: string;
-}
 
 /**
  * A temporary folder and a payment service, in which each command runs as a process of its own. Hosting the
@@ -26,13 +14,14 @@ export interface Finished {
 export class Sandbox {
   readonly folder = mkdtempSync(join(tmpdir(), "refund-desk-"));
   readonly ledger = new Ledger(join(this.folder, "ledger.jsonl"));
-  readonly #running = new Map<ChildProcess, Promise<unknown>>();
-  readonly #faults: (() => Promise<void> | void)[] = [];
+  readonly #commands: DeskProcess[] = [];
+  readonly #workers: DeskProcess[] = [];
+  readonly #faults: (() => Promise<Delivery>)[] = [];
   #service: PaymentService | undefined;
 
   static async start(): Promise<Sandbox> {
     const sandbox = new Sandbox();
-    const onRecorded = (): Promise<Delivery> => sandbox.#strike();
+    const onRecorded = (): Promise<Delivery> | Delivery => sandbox.#faults.shift()?.() ?? "reply";
     sandbox.#service = await startPaymentService({ ledger: sandbox.ledger, port: 0, onRecorded });
     return sandbox;
   }
@@ -42,45 +31,52 @@ export class Sandbox {
   }
 
   async run(...args: string[]): Promise<Finished> {
-    const env = {
-      ...process.env,
-      REFUND_DESK_DB: "refunds.db",
-      REFUND_DESK_LEDGER: "ledger.jsonl",
-      REFUND_DESK_PAYMENTS: this.paymentsUrl,
-      REFUND_DESK_LEASE_MS: String(LEASE_MS),
-    };
-    const child = spawn(process.execPath, [MAIN, ...args], { cwd: this.folder, env });
-    const closed = once(child, "close");
-    this.#running.set(child, closed);
-    const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr), closed]);
-    this.#running.delete(child);
-    return { code: child.exitCode, signal: child.signalCode, stdout, stderr };
+    return await this.#spawn(args, this.#commands).finished;
   }
 
-  /** Once the next request is in the ledger, and before any reply, the running commands get SIGKILL. */
+  /** Resolves once the worker takes refunds. */
+  async startWorker(...args: string[]): Promise<DeskProcess> {
+    const worker = this.#spawn(["worker", ...args], this.#workers);
+    await worker.line(/^Working/);
+    return worker;
+  }
+
+  /** Once the next request is in the ledger, and before any reply, the running commands get SIGKILL. Workers do not. */
   killAtNextPayment(): void {
-    this.#faults.push(() => this.#killAll());
+    this.atNextPayment("hang up", () => killAll(this.#commands));
   }
 
   /** Once the next request is in the ledger, the service hangs up. */
   loseNextReply(): void {
-    this.#faults.push(() => {});
+    this.atNextPayment("hang up", () => {});
+  }
+
+  /** Once the next request is in the ledger, the service waits for `act`. */
+  atNextPayment(delivery: Delivery, act: () => unknown): void {
+    this.#faults.push(async () => {
+      await act();
+      return delivery;
+    });
   }
 
   async close(): Promise<void> {
-    await this.#killAll();
+    await killAll([...this.#commands, ...this.#workers]);
     await this.#service?.close();
     rmSync(this.folder, { recursive: true, force: true });
   }
 
-  async #strike(): Promise<Delivery> {
-    const fault = this.#faults.shift();
-    await fault?.();
-    return fault ? "hang up" : "reply";
+  #spawn(args: readonly string[], group: DeskProcess[]): DeskProcess {
+    const started = new DeskProcess(args, this.folder, {
+      REFUND_DESK_DB: "refunds.db",
+      REFUND_DESK_LEDGER: "ledger.jsonl",
+      REFUND_DESK_PAYMENTS: this.paymentsUrl,
+      REFUND_DESK_LEASE_MS: String(LEASE_MS),
+    });
+    group.push(started);
+    return started;
   }
+}
 
-  async #killAll(): Promise<void> {
-    for (const child of this.#running.keys()) child.kill("SIGKILL");
-    await Promise.all(this.#running.values());
-  }
+async function killAll(processes: readonly DeskProcess[]): Promise<void> {
+  await Promise.all(processes.map((each) => each.kill("SIGKILL")));
 }

@@ -1,8 +1,8 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import type { Finished } from "../src/desk-process.ts";
 import { startPaymentService } from "../src/payments/service.ts";
-import type { Finished } from "../src/sandbox.ts";
 import { newSandbox } from "./new-sandbox.ts";
 
 function expectError({ code, stdout, stderr }: Finished, exitCode: number, text: string): void {

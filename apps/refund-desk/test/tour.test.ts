@@ -20,6 +20,8 @@ test("the tour survives a kill and a lost reply, and leaves nothing behind", asy
   const { folder, finished } = startTour();
   const { stdout, stderr } = await finished;
   expect(stdout).toContain("(killed by SIGKILL)");
+  expect(stdout).toMatch(/\[worker\] Refund R-1 .* is paid as/);
+  expect(stdout).not.toContain("$ refund-desk continue");
   expect(stdout).toContain("2 requests, 1 payment, $250.00 paid out.");
   expect(stdout).toContain("each refund was paid once");
   expect(stderr).toBe("");

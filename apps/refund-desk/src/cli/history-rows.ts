@@ -1,6 +1,6 @@
 import { START, type TaskSnapshot } from "@perdure/core";
 import { formatCents } from "../money.ts";
-import { Decision, type Refund } from "../refunds/state.ts";
+import { Decision, NO_ANSWER, type Refund } from "../refunds/state.ts";
 import { describeOutcome } from "../refunds/status.ts";
 
 /** A row for each step: when, which node, and what it did. A step's work shows in the checkpoint after it. */
@@ -17,6 +17,7 @@ export function historyRows(checkpoints: readonly Refund[]): string[][] {
 
 function describeAnswer({ answers: [given] = [] }: TaskSnapshot): string | undefined {
   if (given === undefined) return undefined;
+  if (given.answer === NO_ANSWER) return "no answer in time, so escalated to a manager";
   const decision = Decision.parse(given.answer);
   const by = given.answeredBy;
   return decision.approved ? `approved by ${by}` : `rejected by ${by}: ${decision.reason}`;

@@ -2,13 +2,20 @@ import type { Command } from "commander";
 import { formatCents } from "../money.ts";
 import { ORDERS } from "../orders.ts";
 import type { RefundDesk } from "../refunds/desk.ts";
-import { APPROVAL_LIMIT_CENTS } from "../refunds/graph.ts";
+import { APPROVAL_LIMIT_CENTS, ESCALATE_AFTER_MS } from "../refunds/graph.ts";
 import type { Refund } from "../refunds/state.ts";
-import { describeStatus } from "../refunds/status.ts";
-import { amount, name, nonBlank } from "./arguments.ts";
+import { describeRefund, describeStatus } from "../refunds/status.ts";
+import { amount, integerBetween, name, nonBlank } from "./arguments.ts";
 import { historyRows } from "./history-rows.ts";
 import { printLine, printTable } from "./terminal.ts";
 import { withDesk } from "./with-desk.ts";
+
+const YEAR_SECONDS = 365 * 24 * 3600;
+
+interface OpenFlags {
+  readonly reason?: string;
+  readonly escalateAfter: number;
+}
 
 export function addRefundCommands(program: Command): void {
   const orders = ORDERS.map((order) => `${order.id} (${formatCents(order.paidCents)})`).join(", ");
@@ -23,17 +30,21 @@ export function addRefundCommands(program: Command): void {
     onRefund(command, description).requiredOption("--by <supervisor>", "who decides", name);
 
   async function report(act: (desk: RefundDesk) => Promise<Refund>): Promise<void> {
-    const refund = await withDesk(program, act);
-    const { refundId, cents } = refund.values.request;
-    printLine(`Refund ${refundId} for ${formatCents(cents)} is ${describeStatus(refund)}.`);
+    printLine(describeRefund(await withDesk(program, act)));
   }
 
   onRefund("open", `ask for a refund; over ${formatCents(APPROVAL_LIMIT_CENTS)} it waits for a supervisor`)
     .argument("<order>", `the sample orders are ${orders}`, name)
     .argument("<amount>", "in dollars, such as 250 or 19.99", amount)
     .option("--reason <text>", "the customer's reason", nonBlank)
-    .action((refundId: string, orderId: string, cents: number, { reason }: { reason?: string }) =>
-      report((desk) => desk.open({ refundId, orderId, cents, reason })),
+    .option(
+      "--escalate-after <seconds>",
+      "how long a supervisor has before it goes to a manager",
+      integerBetween(1, YEAR_SECONDS),
+      ESCALATE_AFTER_MS / 1000,
+    )
+    .action((refundId: string, orderId: string, cents: number, { reason, escalateAfter }: OpenFlags) =>
+      report((desk) => desk.open({ refundId, orderId, cents, reason }, escalateAfter * 1000)),
     );
 
   asSupervisor("approve", "approve a waiting refund, and pay it").action(
@@ -58,7 +69,7 @@ export function addRefundCommands(program: Command): void {
   program
     .command("list")
     .description("show the refunds, oldest first")
-    .option("--waiting", "only those that wait for a supervisor")
+    .option("--waiting", "only those that wait for a supervisor or a manager")
     .action(({ waiting }: { waiting?: true }) =>
       withDesk(program, async (desk) => {
         const rows: string[][] = [];

@@ -10,6 +10,10 @@ export function printLine(text: string): void {
   console.log(printable(text));
 }
 
+export function printError(text: string): void {
+  console.error(printable(text));
+}
+
 export function printTable(rows: readonly (readonly string[])[]): void {
   const cells = rows.map((row) => row.map(printable));
   const widths: number[] = [];

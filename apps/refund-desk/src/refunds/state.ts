@@ -10,7 +10,10 @@ export const RefundRequest = z.object({
 });
 export type RefundRequest = z.infer<typeof RefundRequest>;
 
-/** A supervisor's answer. Who gave it, and when, is stored beside it by Perdure. */
+/** Stands in for the answer of a supervisor whose time is up. */
+export const NO_ANSWER = "no answer";
+
+/** A supervisor's or manager's answer. Who gave it, and when, is stored beside it by Perdure. */
 export const Decision = z.discriminatedUnion("approved", [
   z.object({ approved: z.literal(true) }),
   z.object({ approved: z.literal(false), reason: z.string() }),
@@ -25,6 +28,8 @@ export type Outcome = z.infer<typeof Outcome>;
 
 export const RefundState = new StateSchema({
   request: RefundRequest,
+  /** How long a supervisor has before the refund goes to a manager. */
+  escalateAfterMs: z.int().positive().optional(),
   /** Absent until it has been looked up, and `null` if there is no such order. */
   order: Order.nullable().optional(),
   outcome: Outcome.optional(),
