@@ -1,20 +1,23 @@
 import type { DispatchJob } from "@perdure/durable";
 import { jobIdOf, toBullJob } from "./jobs.ts";
-import type { GraphQueue } from "./link.ts";
+import type { GraphQueue, Link } from "./link.ts";
 import type { RecentThreads } from "./recent-threads.ts";
 
 /** Adds jobs of one graph to its queue. */
 export async function addJobs(
-  queue: GraphQueue,
+  link: Link,
+  graph: string | null,
   jobs: readonly DispatchJob[],
   recent: RecentThreads,
 ): Promise<void> {
+  const queue = link.queue(graph);
   // Sweeps find a backlog again and again. Offering all of it each time would cost more than working it off, and
   // would put back the threads that were taken since the sweep read them.
   const news = jobs.filter((job) => !job.swept || !recent.has(job.threadId));
   const wanted = news.length < jobs.length && (await hasBacklog(queue)) ? news : jobs;
-  if (wanted.length === 0) return;
-  await queue.addBulk(wanted.map(toBullJob));
+  const bullJobs = wanted.map(toBullJob);
+  if (bullJobs.length >= link.smallestBulk) await queue.addBulk(bullJobs);
+  else for (const { name, data, opts } of bullJobs) await queue.add(name, data, opts);
   for (const job of wanted) recent.add(job.threadId);
   await Promise.all(wanted.filter((job) => job.priority).map((job) => restorePriority(queue, job)));
 }

@@ -76,7 +76,7 @@ export class BullMQDispatcher implements Dispatcher {
     const { connector, recent } = this.#source;
     try {
       const link = await connector.link();
-      await link.call(() => addJobs(link.queue(graph), jobs, recent));
+      await link.call(() => addJobs(link, graph, jobs, recent));
       connector.succeeded();
     } catch (reason) {
       this.#untold ??= connector.failed(reason);

@@ -32,6 +32,10 @@ export class Link {
     return this.#stopper.stopped;
   }
 
+  get smallestBulk(): number {
+    return this.#backend.smallestBulk;
+  }
+
   /** Rejects if the link ends first, and ends the link if it fails. */
   async call<Result>(work: () => Promise<Result>): Promise<Result> {
     this.#stopper.throwIfStopped();

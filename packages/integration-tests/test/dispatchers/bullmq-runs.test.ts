@@ -26,7 +26,7 @@ describe.each(queues)("runs on $name", (queue) => {
     await runtime.start("flow", "blocker");
     await blocker.reached;
     for (const priority of [7, 3, 9, 1, 5]) await runtime.start("flow", priority, { priority });
-    // A worker with another graph sweeps them too, and passes them over.
+    // A worker with another graph sweeps too, and must leave them as they are.
     const stranger = await worker({ graphs: { other: entrypoint("other", () => null) } });
     await stranger.idle();
     await stranger.stop();

@@ -65,9 +65,11 @@ function startChild(settings) {
   let output = "";
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (output += text));
   const closed = once(child, "close");
+  const awaited = new Map();
+  child.on("message", ({ type, ...rest }) => awaited.get(type)?.(rest));
   const message = (wanted) => {
     const arrival = new Promise((resolve, reject) => {
-      child.on("message", ({ type, ...rest }) => type === wanted && resolve(rest));
+      awaited.set(wanted, resolve);
       closed.then(() => reject(new Error(`The process ended before it was ${wanted}. ${output}`)));
     });
     // Not every test awaits every message.

@@ -29,6 +29,8 @@ export function openPostgres(
   );
   let listening = Promise.resolve();
   return {
+    // BullMQ makes temporary tables for each bulk, which costs about as much as eight single adds.
+    smallestBulk: 8,
     ready: () => shared.waitUntilReady(),
     queue: (name, options) =>
       new PostgresQueueBackend(shared, `${prefix}.${name}`, { ...options, connection: {} }, false),

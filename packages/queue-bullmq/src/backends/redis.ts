@@ -19,6 +19,7 @@ export function openRedis(options: RedisOptions, prefix: string, onError: (error
   shared.on("close", () => onError(new Error("The connection was closed")));
   let connection: RedisClient;
   return {
+    smallestBulk: 2,
     async ready() {
       connection = await shared.client;
     },
