@@ -102,14 +102,16 @@ export class Database {
   ): Promise<Result> {
     let client: PoolClient;
     try {
-      client = await pool.connect();
+      // In the callback, since the pool has stopped listening by then, and an error can come before a promise settles.
+      client = await new Promise<PoolClient>((resolve, reject) =>
+        pool.connect((error, lent) => (lent ? resolve(lent.on("error", ignoreError)) : reject(error))),
+      );
     } catch (error) {
       if (!pool.ending) throw explain(error, this.schemaName, "connecting");
       const problem = "cannot be reached, as its pool has ended. End the pool only after its last use.";
       throw storageError("STORAGE_CLOSED", this.schemaName, problem, error);
     }
     let failed = true;
-    client.on("error", ignoreError);
     try {
       const result = await work(client);
       failed = false;

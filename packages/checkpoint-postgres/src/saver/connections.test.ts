@@ -60,6 +60,17 @@ describe("a lost connection", () => {
     expect(await logOf(saver)).toEqual(["a"]);
   });
 
+  it("in the instant in which it is lent does not end the process", async () => {
+    const pool = openPool();
+    const saver = openSaver(scratchSchema(), pool);
+    await saver.setup();
+    const heard = new Promise((resolve) => {
+      pool.once("acquire", (client) => queueMicrotask(() => resolve(client.listenerCount("error"))));
+    });
+    await Writer.claim(saver);
+    expect(await heard).toBeGreaterThan(0);
+  });
+
   it("does not end a subscription", async () => {
     const { proxy, saver, schema } = await throughProxy();
     const heard = vi.fn();

@@ -81,7 +81,7 @@ export async function serve(
     const entering = enterGraph(graph, request, forking ? undefined : status);
     if (entering) await entering;
     // Whatever the durability, a second resume must find the question answered.
-    if (answered) await run.commit("sync");
+    if (answered && !host?.handsOver) await run.commit("sync");
     if (session.claimed.mail > (fresh ? session : session.claimed).mailSeen) await session.obeyCancels();
 
     let stop: Stop = host?.handsOver ? { status: "drained" } : await runGraph(graph);

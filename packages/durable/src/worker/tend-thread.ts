@@ -87,13 +87,18 @@ async function findDue(visit: Visit): Promise<Due | undefined> {
   return timeIsUp || arrived.length > 0 ? { at: session.clock.now, signals: arrived } : undefined;
 }
 
-/** Runs the first queued run whose time has come, and tells whether there was one. */
+/** Runs the first queued run whose time has come, and tells whether that has given the thread up. */
 async function beginNext(visit: Visit, floor: Floor, refused: Refused | undefined): Promise<boolean> {
-  const { inbox, hub } = visit;
+  const { inbox, hub, session } = visit;
   for await (const entry of inbox.under(PENDING_ORDER)) {
     const order = parseEntry<Order>(entry);
     const { program } = hub.catalog.stored(order.graph) ?? {};
     if (!visit.hasCome(order.notBefore)) continue;
+    if (program === undefined && session.state.run === undefined && session.claimed.graph !== order.graph) {
+      // Sweeps go by the header, which still names the graph of an order that was put off.
+      await session.leave({ graph: order.graph, version: order.version, wakeAt: 0 });
+      return true;
+    }
     if (program === undefined || program.version < order.version) throw new LeaveAlone();
     if (await isRepeat(visit, order)) inbox.remove(entry.key);
     else if (order.id === refused?.id) endQueuedRun(visit, order, "failed", refused.error);

@@ -4,6 +4,7 @@ import { waitForSignal } from "@perdure/durable";
 import { expect, test } from "vitest";
 import { rejection } from "../support/async.ts";
 import { chain, parallel } from "../support/graphs.ts";
+import { observe } from "../support/storage.ts";
 import { onEachRuntime } from "./runtimes.ts";
 
 onEachRuntime("a background run", ({ open, client, worker }) => {
@@ -26,6 +27,25 @@ onEachRuntime("a background run", ({ open, client, worker }) => {
     expect((await runs[0].result()).log).toHaveLength(1);
     expect(await runs[20].status()).toEqual(expect.not.objectContaining({ output: expect.anything() }));
     expect(await rejection(runs[20].result())).toMatchObject({ code: "CHECKPOINT_PRUNED" });
+  });
+
+  test("is resumed in one commit, so that an answer is stored with its release or not at all", async () => {
+    const graphs = { ask: chain({ ask: () => ({ log: [interrupt("?")] }) }) };
+    const first = await worker({ graphs });
+    const { threadId } = await (await first.start("ask", {})).stopped();
+    await first.stop();
+    const { saver, calls } = observe(await open());
+    await (await (await client({ graphs, checkpointer: saver })).getRun(threadId)).resume("yes");
+    expect(calls.filter(({ method }) => method === "append")).toMatchObject([{ request: { release: {} } }]);
+  });
+
+  test("does not wait behind a delayed run of a graph that its worker lacks", async () => {
+    const [late, soon] = [chain({ a: () => ({ log: ["late"] }) }), chain({ a: () => ({ log: ["soon"] }) })];
+    const caller = await client({ graphs: { late, soon } });
+    await caller.start("late", {}, { threadId: "t", delayMs: 86_400_000 });
+    const run = await caller.start("soon", {}, { threadId: "t" });
+    await Promise.all([worker({ graphs: { late } }), worker({ graphs: { soon } })]);
+    expect(await run.result()).toEqual({ log: ["soon"] });
   });
 
   test("takes a signal that came while it was between two workers", async () => {
