@@ -206,6 +206,21 @@ describe("copes with", () => {
     expect(names(report)).toContain("task credit");
   });
 
+  test("long texts, error handlers, charges and short waits, side by side", async () => {
+    const text = "long\n".repeat(1000);
+    const graph = new StateGraph(Refund)
+      .addNode("charge", async (_, { charge }) => {
+        await charge({ calls: 1 });
+        return { cents: (await pay(1)).length };
+      })
+      .addNode("nap", () => sleep(10))
+      .addNode("fail", () => Promise.reject(new Error("no")), { errorHandler: () => ({ receipt: text }) })
+      .addConditionalEdges(START, () => ["charge", "nap", "fail"])
+      .compile();
+    const { end } = await crashTest(graph, { ...approved, check: paid(1) });
+    expect(end.output).toEqual({ cents: 4, receipt: text });
+  });
+
   test("a limit whose only turn the dead process held", async () => {
     const graph = new StateGraph(Refund)
       .addNode("pay", async () => ({ receipt: await pay(1) }), {

@@ -92,7 +92,9 @@ function assertSame(
   if (objection) found.unshift(`the check fails: ${messageOf(objection.error)}`);
   if (found.length === 0) return;
   if (end.error) found.push(`the run's error is: ${end.error.message}`);
-  const list = [...found, ...repeats.map(describeRepeat)].map((line) => `\n  - ${line}`).join("");
+  const list = [...found, ...repeats.map(describeRepeat)]
+    .map((line) => `\n  - ${line.trim().replace(/\s*\n\s*/g, "\n    ")}`)
+    .join("");
   const cause = objection?.error ?? end.error ?? troubles.at(-1);
   throw crashPoint
     ? new TestingError(

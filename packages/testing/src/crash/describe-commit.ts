@@ -12,8 +12,9 @@ const ENDS = {
   drained: undefined,
 };
 
+/** A record is a line of JSON, which its long texts may follow. */
 export function recordsOf({ records }: AppendRequest): LogEntry[] {
-  return records.map((record) => JSON.parse(record));
+  return records.map((record) => JSON.parse(record.split("\n", 1)[0] as string));
 }
 
 /** Says what a commit holds. */
@@ -32,8 +33,13 @@ function describeRecord(record: LogEntry, calls: CallLog): string | undefined {
       return record.fresh ? "the input" : "that the run goes on";
     case "end":
       return ENDS[record.status];
+    case "charge":
+      return "a charge";
+    case "halt":
+      return record.handling && "that an error handler takes over";
     case "call":
       if (record.tries) return "a failed attempt";
+      if (record.state === "failed") return "a call's error";
       if (record.state !== "done") return undefined;
       if (record.at !== undefined) return record.by === "__timeout__" ? "a question's timeout" : "an answer";
       return /__(sleep|signal)__/.test(record.id) ? "the end of a wait" : undefined;
