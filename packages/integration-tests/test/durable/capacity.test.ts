@@ -1,6 +1,6 @@
 import { createLimit, sleep } from "@perdure/durable";
 import { entrypoint, task } from "@perdure/functional";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { gate, hold, thrownBy } from "../support/async.ts";
 import { chain, logs } from "../support/graphs.ts";
 import { DAY, eventually, HOUR, onEachRuntime, onOneRuntime, reaches } from "./runtimes.ts";
@@ -37,6 +37,22 @@ onEachRuntime("stop()", ({ client, worker }) => {
 });
 
 onOneRuntime("what a worker takes on", ({ worker }) => {
+  test("ends with stop(), though its context function hangs, and begins again with work()", async () => {
+    const place = hold();
+    onTestFinished(place.release);
+    const context = vi.fn().mockImplementationOnce(place.wait);
+    const runtime = await worker({ graphs: { echo: entrypoint("echo", (input) => input) }, context });
+    const run = await runtime.start("echo", 1);
+    await place.reached;
+    const stopped = vi.fn();
+    runtime.stop({ timeoutMs: 0 }).then(stopped);
+    await eventually(() => stopped)
+      .toHaveBeenCalled()
+      .finally(place.release);
+    await runtime.work();
+    expect(await run.result()).toBe(1);
+  });
+
   test("is at most `concurrency` runs, of which sleeping ones are none", async () => {
     const [exit, begun] = [gate(), []];
     const flow = entrypoint("flow", (naps) => (naps ? sleep(DAY) : begun.push(1) && exit.opened));
@@ -83,6 +99,20 @@ onOneRuntime("what a worker takes on", ({ worker }) => {
     place.release();
     await runs[3].result();
     expect(turns).toEqual([0, 2, 3]);
+  });
+
+  test("begins no task that still waits for its turn once it is stopping", async () => {
+    const limit = createLimit("hourly", { concurrency: 1 });
+    const turn = await limit.acquire(new AbortController().signal);
+    const [ask, called] = [task({ name: "ask", limit }, () => 1), gate()];
+    const runtime = await worker({ graphs: { flow: entrypoint("flow", () => called.open() ?? ask()) } });
+    await runtime.start("flow", 0);
+    await called.opened;
+    const stopped = vi.fn();
+    runtime.stop({ timeoutMs: Infinity }).then(stopped);
+    await eventually(() => stopped)
+      .toHaveBeenCalled()
+      .finally(turn);
   });
 
   test("keeps to a rate", async () => {

@@ -74,7 +74,9 @@ onEachRuntime("an idle worker", ({ open, worker }) => {
     const cancelled = await runtime.start("plain", "pause");
     await cancelled.cancel();
     await reaches(cancelled, "cancelled");
-    await eventually(async () => (await saver.list({ due: true, limit: 100 })).threads).toEqual([]);
+    // The stranger's threads stay due, for its own workers.
+    const due = async () => (await saver.list({ due: true, limit: 100 })).threads;
+    await eventually(async () => (await due()).filter(({ graph }) => graph !== "stranger")).toEqual([]);
     await runtime.idle();
     calls.length = 0;
     await eventually(() => calls.filter(({ method }) => method === "list").length).toBeGreaterThan(3);
@@ -104,6 +106,16 @@ onOneRuntime("a worker", ({ open, client, worker, errors }) => {
     await runtime.idle();
     expect(claimsIn(calls)).toEqual([]);
     expect(await runtime.listStuckRuns()).toMatchObject([{ threadId: "thread", reason: "no worker" }]);
+  });
+
+  test("lists a blocked run as stuck, though a worker has just looked at it again", async () => {
+    await crashInB(await open(), order, onThread("thread", { context: { token: 1 } }));
+    const options = { graphs: { order: order(logs("b")) }, onError() {} };
+    for (let look = 0; look < 2; look++) {
+      skip(HOUR);
+      await (await worker(options)).idle();
+    }
+    expect(await (await client(options)).listStuckRuns()).toMatchObject([{ blocked: expect.any(String) }]);
   });
 
   test("leaves a later version's run to a later worker, which also takes on the earlier version's", async () => {
@@ -237,6 +249,18 @@ onOneRuntime("a worker", ({ open, client, worker, errors }) => {
     skip(HOUR);
     await runtime.idle();
     expect(body).toHaveBeenCalledTimes(2);
+  });
+
+  test("fails a run whose policy's retryOn throws", async () => {
+    const flow = entrypoint("flow", () => Promise.reject(new Error("No.")));
+    const runtime = await worker({
+      graphs: { flow },
+      retry: { retryOn: (error) => error.response.status > 499 },
+      onError() {},
+    });
+    const run = await runtime.start("flow", 0);
+    await runtime.idle();
+    expect(await run.status()).toMatchObject({ status: "failed" });
   });
 
   test("outlives a saver that is down for a while, and reports it", async () => {

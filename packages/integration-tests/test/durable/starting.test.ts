@@ -1,11 +1,14 @@
-import { Annotation, Command, interrupt } from "@perdure/core";
+import { InMemoryStore } from "@perdure/checkpoint-memory";
+import { Annotation, Command, interrupt, START, StateGraph } from "@perdure/core";
 import { createRuntime, waitForSignal } from "@perdure/durable";
 import { entrypoint } from "@perdure/functional";
 import { expect, test, vi } from "vitest";
-import { rejection, thrownBy, untilAborted } from "../support/async.ts";
-import { chain } from "../support/graphs.ts";
-import { storedText } from "../support/storage.ts";
-import { allRuns, DAY, HOUR, onEachRuntime, onOneRuntime, reaches, skip } from "./runtimes.ts";
+import { z } from "zod";
+import { gate, rejection, thrownBy, untilAborted } from "../support/async.ts";
+import { chain, State } from "../support/graphs.ts";
+import { intercept } from "../support/intercept.js";
+import { crashable, storedText } from "../support/storage.ts";
+import { allRuns, DAY, eventually, HOUR, onEachRuntime, onOneRuntime, reaches, skip } from "./runtimes.ts";
 
 const echo = entrypoint("echo", (input) => input);
 const graphs = { echo };
@@ -64,6 +67,15 @@ onEachRuntime("starting a run", ({ client, worker }) => {
     expect(await distant.status()).toMatchObject({ status: "queued", wakeAt: expect.any(String) });
   });
 
+  test("fails each run whose input a reducer refuses, and goes on with the queue", async () => {
+    const [caller, runs, onFailure] = [await client({ graphs: { picky } }), [], vi.fn()];
+    for (const count of [-1, 2, -1, -1, 3]) runs.push(await caller.start("picky", { count }, onT));
+    await worker({ graphs: { picky }, hooks: { onFailure } });
+    expect(await runs[4].result()).toEqual({ count: 5 });
+    for (const at of [0, 2, 3]) expect((await rejection(runs[at].result())).message).toContain("No negative");
+    await eventually(() => new Set(onFailure.mock.calls.map(([{ id }]) => id)).size).toBe(3);
+  });
+
   test("keeps a run queued while the one ahead is paused, and then asleep", async () => {
     const waits = entrypoint("waits", async () => [interrupt("?"), await waitForSignal("go")]);
     const runtime = await worker({ graphs: { waits, echo } });
@@ -82,6 +94,39 @@ onEachRuntime("starting a run", ({ client, worker }) => {
 });
 
 onOneRuntime("the options of a run", ({ open, client, worker }) => {
+  test.each([1, 2, 3, 4, 5, 6, 7, 8])(
+    "lose no queued run when the worker dies after commit %i",
+    async (last) => {
+      const [{ saver, crash }, crashed] = [crashable(await open()), gate()];
+      let commits = 0;
+      const checkpointer = intercept(saver, (method, _, proceed) =>
+        proceed().finally(() => method === "append" && ++commits === last && crashed.open(crash())),
+      );
+      const [caller, runs, hooks] = [await client({ graphs }), [], { onFinish() {} }];
+      for (const at of [0, 1, 2, 3]) runs.push(await caller.start("echo", at, onT));
+      await worker({ graphs, hooks, checkpointer, onError() {} });
+      await crashed.opened;
+      skip(HOUR);
+      await worker({ graphs, hooks });
+      expect(await Promise.all(runs.map((run) => run.result()))).toEqual([0, 1, 2, 3]);
+    },
+  );
+
+  test("give nodes the runtime's store, and fail a run whose context the schema refuses", async () => {
+    const store = new InMemoryStore();
+    const look = new StateGraph(State, z.object({ user: z.string() }))
+      .addNode(
+        "save",
+        async (_, runtime) => void (await runtime.store.put(["users"], runtime.context.user, { seen: true })),
+      )
+      .addEdge(START, "save")
+      .compile();
+    const runtime = await worker({ graphs: { look }, store });
+    await reaches(await runtime.start("look", {}, { context: { user: 1 } }), "failed");
+    await (await runtime.start("look", {}, { context: { user: "ada" } })).result();
+    expect(await store.get(["users"], "ada")).toMatchObject({ value: { seen: true } });
+  });
+
   test("scope a key to its thread, or with none to its graph", async () => {
     const caller = await client({ graphs: { echo, picky } });
     const starts = [["echo"], ["picky"], ["echo", "a"], ["echo", "b"], ["picky", "b"]];
@@ -173,4 +218,29 @@ onOneRuntime("the options of a run", ({ open, client, worker }) => {
     for (const run of [late, resumed])
       expect(await rejection(run.result())).toMatchObject({ code: "DEADLINE_EXCEEDED" });
   });
+
+  test.each([
+    ["no hooks", {}],
+    ["hooks", { onFinish() {} }],
+  ])("let workers of different graphs, with %s, share a thread's queue", async (_, hooks) => {
+    const caller = await client({ graphs: { echo, picky } });
+    await caller.start("echo", 1, onT);
+    const second = await caller.start("picky", { count: 2 }, onT);
+    await (await worker({ graphs: { echo }, hooks })).idle();
+    await (await worker({ graphs: { picky }, hooks })).idle();
+    await reaches(second, "done");
+  });
+
+  test.each(["failed", "cancelled"])(
+    "let a run that %s before it began be found and listed",
+    async (status) => {
+      const runtime = await client({ graphs: { picky } });
+      const run = await runtime.start("picky", { count: -1 });
+      if (status === "cancelled") await run.cancel();
+      await runtime.work();
+      await reaches(run, status);
+      expect((await runtime.listRuns({ status })).runs).toMatchObject([{ id: run.id }]);
+      expect((await runtime.getRun(run.threadId)).id).toBe(run.id);
+    },
+  );
 });

@@ -4,8 +4,9 @@ import { sleep } from "@perdure/durable";
 import { entrypoint } from "@perdure/functional";
 import { expect, test, vi } from "vitest";
 import { z } from "zod";
-import { rejection, untilAborted } from "../support/async.ts";
-import { chain, logs, loop, onThread, resume } from "../support/graphs.ts";
+import { collect, hold, rejection, untilAborted } from "../support/async.ts";
+import { chain, logs, loop, onThread, resume, thread } from "../support/graphs.ts";
+import { intercept } from "../support/intercept.js";
 import { DAY, eventually, onEachRuntime, onOneRuntime, reaches, skip } from "./runtimes.ts";
 
 const onT = { threadId: "t" };
@@ -161,6 +162,25 @@ onOneRuntime("a run's handle", ({ open, client, worker }) => {
     await long.retry({ recursionLimit: 20 });
     expect(await long.result()).toMatchObject({ count: 6 });
   });
+
+  test("stays failed when a cancel arrives only after the run has failed for good", async () => {
+    const [node, post] = [hold(), hold()];
+    const graphs = { late: entrypoint("late", () => node.wait().then(() => Promise.reject(boom()))) };
+    const runtime = await worker({ graphs });
+    const run = await runtime.start("late", 0);
+    await node.reached;
+    const checkpointer = intercept(await open(), (method, _, proceed) =>
+      method === "post" ? post.wait().then(proceed) : proceed(),
+    );
+    const cancelling = (await (await client({ graphs, checkpointer })).getRun(run.threadId)).cancel();
+    await post.reached;
+    node.release();
+    await reaches(run, "failed");
+    post.release();
+    await cancelling;
+    await runtime.idle();
+    expect(await run.status()).toMatchObject({ status: "failed" });
+  });
 });
 
 onOneRuntime("a background run and plain calls", ({ open, worker }) => {
@@ -213,5 +233,39 @@ onOneRuntime("a background run and plain calls", ({ open, worker }) => {
     await runtime.idle();
     expect((await ask.getState(onThread("t"))).next).toEqual([]);
     expect(["done", "cancelled"]).toContain((await run.status()).status);
+  });
+
+  test.each([
+    ["updateState", (flow) => flow.updateState(thread, { log: ["later"] }, "a")],
+    ["invoke(null)", (flow) => flow.invoke(null, thread)],
+    ["a fork", async (flow) => flow.invoke(null, (await collect(flow.getStateHistory(thread)))[1].config)],
+  ])("keeps its result, and calls no further hook, after %s on its finished thread", async (_, later) => {
+    let runs = 0;
+    const flow = chain(
+      { a: logs("a"), b: () => ({ log: [++runs] }) },
+      { name: "flow", checkpointer: await open() },
+    );
+    const hook = vi.fn();
+    const runtime = await worker({
+      graphs: { flow },
+      hooks: { onFinish: hook, onPause: hook },
+      hookRetryMs: DAY,
+    });
+    const run = await runtime.start("flow", {}, { threadId: "thread" });
+    await runtime.idle();
+    await later(flow);
+    await runtime.idle();
+    expect(await run.status()).toMatchObject({ status: "done", output: { log: ["a", 1] } });
+    expect(hook).toHaveBeenCalledOnce();
+  });
+
+  test("is not what a plain call begins: each such call is a run of its own", async () => {
+    const ask = await asking();
+    const runtime = await worker({ graphs: { ask } });
+    await ask.invoke({}, thread);
+    const run = await runtime.getRun("thread");
+    await ask.invoke(resume("yes"), thread);
+    expect(await rejection(run.status())).toMatchObject({ code: "UNKNOWN_RUN" });
+    expect(await (await runtime.getRun("thread")).result()).toEqual({ log: ["yes", "z"] });
   });
 });

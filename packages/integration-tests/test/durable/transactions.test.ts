@@ -132,6 +132,22 @@ for (const name of Object.keys(LEDGERS)) {
         await flow.invoke(1, thread);
         expect([await flow.invoke(resume(2), thread), await rows()]).toEqual([[1, 2], [1]]);
       });
+
+      if (name === "sqlite")
+        test("writes nothing if its body is async, or only gives a promise", async () => {
+          const { insert, rows } = await openLedger();
+          for (const body of [
+            async (db, n) => insert(db, await n),
+            (db, n) => Promise.resolve(insert(db, n)),
+          ]) {
+            const runtime = await worker({ graphs: calling(body) });
+            expect((await rejection((await runtime.start("flow", [1])).result())).message).toContain(
+              "synchronous",
+            );
+            await runtime.stop();
+          }
+          expect(await rows()).toEqual([]);
+        });
     },
     name,
   );

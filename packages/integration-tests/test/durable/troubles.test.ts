@@ -145,6 +145,21 @@ onOneRuntime("awkward runs", ({ open, client, worker }) => {
     expect(await (await runtime.start("hangs", 0)).result()).toBe("second try");
   });
 
+  test("may be started by a node, whose hooks and runs are then no part of that node", async () => {
+    const inHook = gate();
+    const child = entrypoint("child", () => getConfig().configurable.thread_id);
+    const parent = entrypoint("parent", async () => {
+      const output = await (await runtime.start("child", 0, { threadId: "child" })).result();
+      return [output, await inHook.opened];
+    });
+    const outside = chain({
+      look: (_, { configurable }) => ({ value: configurable?.thread_id ?? "no thread" }),
+    });
+    const onFinish = () => inHook.open(outside.invoke({}).then(({ value }) => value));
+    const runtime = await worker({ graphs: { parent, child }, hooks: { onFinish } });
+    expect(await (await runtime.start("parent", 0, onT)).result()).toEqual(["child", "no thread"]);
+  });
+
   test("are not failed for crashes that have progress between them", async () => {
     let crash = () => {};
     const crashedAt = new Set();

@@ -64,9 +64,29 @@ onEachRuntime("undoing", ({ open, client, worker }) => {
     await rejection(run.result());
     expect(undoneBy(undo)).toEqual(["refused", "hotel", "hotel", "flight"]);
   });
+
+  test("follows a cancel, for a call that was cut off too, and the queue waits for it", async () => {
+    const [place, undo] = [hold(), vi.fn()];
+    const book = task({ name: `cut off ${tasksMade++}`, undo }, (what) => what === "hotel" && place.wait());
+    const runtime = await worker({
+      graphs: {
+        trip: trip(book),
+        look: entrypoint("look", () => undo.mock.calls.map(([call]) => [call.args[0], call.finished])),
+      },
+    });
+    const run = await runtime.start("trip", ["flight", "hotel"], { threadId: "t" });
+    const next = await runtime.start("look", 0, { threadId: "t" });
+    await place.reached;
+    await run.cancel();
+    expect(await next.result()).toEqual([
+      ["hotel", false],
+      ["flight", true],
+    ]);
+    expect(await run.status()).toMatchObject({ status: "cancelled" });
+  });
 });
 
-onOneRuntime("an undo", ({ open, worker, errors }) => {
+onOneRuntime("an undo", ({ open, client, worker, errors }) => {
   test("that throws is tried ten times while older calls wait, and is then named", async () => {
     const undo = vi.fn(({ args }) => args[0] === "refused" && Promise.reject(new Error("Stuck.")));
     const runtime = await worker({ graphs: { trip: trip(booking(undo)) } });
@@ -83,6 +103,15 @@ onOneRuntime("an undo", ({ open, worker, errors }) => {
     expect(errors.splice(0)).toHaveLength(9);
   });
 
+  test("keeps its run listed as running", async () => {
+    const place = hold();
+    const runtime = await worker({ graphs: { trip: trip(booking(place.wait)) } });
+    const run = await runtime.start("trip", ["refused"]);
+    await place.reached;
+    expect(await run.status()).toMatchObject({ status: "running" });
+    expect((await runtime.listRuns({ status: "running" })).runs).toMatchObject([{ id: run.id }]);
+  });
+
   test("waits for the run's last retry, and covers no earlier run of the thread", async () => {
     const undo = vi.fn();
     const runtime = await worker({
@@ -96,6 +125,25 @@ onOneRuntime("an undo", ({ open, worker, errors }) => {
     skip(HOUR);
     await reaches(run, "failed");
     expect(undoneBy(undo)).toEqual(["refused", "flight"]);
+  });
+
+  test("that is not over keeps a plain call out, and new input afterwards gets new keys", async () => {
+    const undo = vi.fn(() => Promise.reject(new Error("Later.")));
+    const book = booking(undo);
+    const flow = entrypoint({ name: "flow", checkpointer: await open() }, async (fails) => {
+      const key = await book("flight");
+      return fails ? Promise.reject(new Error("No.")) : key;
+    });
+    const run = await (await client({ graphs: { flow } })).start("flow", true, { threadId: "thread" });
+    const first = await worker({ graphs: { flow }, onError() {} });
+    await eventually(() => undo).toHaveBeenCalled();
+    await first.stop();
+    expect(await rejection(flow.invoke(false, thread))).toMatchObject({ code: "THREAD_BUSY" });
+    undo.mockImplementation(() => {});
+    await worker({ graphs: { flow } });
+    await reaches(run, "failed");
+    expect(await rejection(flow.invoke(null, thread))).toMatchObject({ code: "RUN_UNDONE" });
+    expect(await flow.invoke(false, thread)).not.toBe(undo.mock.calls[0][0].idempotencyKey);
   });
 
   test("is not called for a plain call that fails, nor for a run that new input replaces", async () => {

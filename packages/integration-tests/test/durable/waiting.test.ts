@@ -8,7 +8,7 @@ import { collect, hold, rejection } from "../support/async.ts";
 import { chain, logs, parallel, thread } from "../support/graphs.ts";
 import { intercept } from "../support/intercept.js";
 import { headerOf, storedText } from "../support/storage.ts";
-import { DAY, HOUR, onEachRuntime, onOneRuntime, reaches, skip } from "./runtimes.ts";
+import { DAY, eventually, HOUR, onEachRuntime, onOneRuntime, reaches, skip } from "./runtimes.ts";
 
 const onT = { threadId: "thread" };
 
@@ -107,11 +107,34 @@ const MEANWHILE = {
 };
 
 onOneRuntime("a wait of a day", ({ open, client, worker }) => {
-  describe.each(Object.keys(KINDS))("for a %s", (_kind) => {
-    const _cases = Object.keys(MEANWHILE).flatMap((what) => [
+  describe.each(Object.keys(KINDS))("for a %s", (kind) => {
+    const cases = Object.keys(MEANWHILE).flatMap((what) => [
       [what, 0],
       [what, 2],
     ]);
+    test.each(cases)("ends on time after %s, at depth %i", async (what, depth) => {
+      const [since, checkpointer] = [Date.now(), await open()];
+      let wait = async () => ({ log: [await KINDS[kind](since)] });
+      for (let level = 0; level < depth; level++) wait = chain({ wait });
+      // The large value makes the log take a snapshot.
+      const graph = chain(
+        { a: () => ({ value: "x".repeat(200_000) }), wait },
+        { name: "flow", checkpointer },
+      );
+      const runtime = await worker({ graphs: { flow: graph } });
+      const run = await runtime.start("flow", {}, onT);
+      const status = kind === "question" ? "paused" : "sleeping";
+      const { wakeAt } = await run.stopped();
+      await runtime.idle();
+      skip(DAY - HOUR);
+      await MEANWHILE[what](graph, checkpointer, runtime);
+      await runtime.idle();
+      expect(await run.status()).toMatchObject({ status, wakeAt });
+      skip(2 * HOUR);
+      const fresh = await worker({ graphs: { flow: graph } });
+      await Promise.all([runtime.idle(), fresh.idle()]);
+      await eventually(async () => (await run.status()).output?.log).toEqual(["over"]);
+    });
   });
 
   test("goes on in the original, and in a copy only when that is retried", async () => {
