@@ -127,6 +127,14 @@ onOneRuntime("the options of a run", ({ open, client, worker }) => {
     expect(await store.get(["users"], "ada")).toMatchObject({ value: { seen: true } });
   });
 
+  test("let a run pass a delayed one of a graph that its worker does not know", async () => {
+    const caller = await client({ graphs: { echo, picky } });
+    await caller.start("echo", 1, { ...onT, delayMs: DAY });
+    const second = await caller.start("picky", { count: 2 }, onT);
+    for (const graphs of [{ echo }, { picky }]) await (await worker({ graphs })).idle();
+    expect(await second.status()).toMatchObject({ status: "done" });
+  });
+
   test("scope a key to its thread, or with none to its graph", async () => {
     const caller = await client({ graphs: { echo, picky } });
     const starts = [["echo"], ["picky"], ["echo", "a"], ["echo", "b"], ["picky", "b"]];
