@@ -394,6 +394,67 @@ importers:
         specifier: ^7.1.2
         version: 7.1.2
 
+  packages/chaos:
+    dependencies:
+      '@perdure/checkpoint':
+        specifier: workspace:^
+        version: link:../checkpoint
+      '@perdure/checkpoint-postgres':
+        specifier: workspace:^
+        version: link:../checkpoint-postgres
+      '@perdure/checkpoint-redis':
+        specifier: workspace:^
+        version: link:../checkpoint-redis
+      '@perdure/checkpoint-sqlite':
+        specifier: workspace:^
+        version: link:../checkpoint-sqlite
+      '@perdure/core':
+        specifier: workspace:^
+        version: link:../core
+      '@perdure/durable':
+        specifier: workspace:^
+        version: link:../durable
+      '@perdure/functional':
+        specifier: workspace:^
+        version: link:../functional
+      '@perdure/queue-bullmq':
+        specifier: workspace:^
+        version: link:../queue-bullmq
+      '@perdure/test-servers':
+        specifier: workspace:^
+        version: link:../test-servers
+      better-sqlite3:
+        specifier: ^12.6.2
+        version: 12.11.1
+      bullmq:
+        specifier: ^6.9.0
+        version: 6.9.0(ioredis@6.2.0)(pg@8.23.1)
+      commander:
+        specifier: ^14.0.3
+        version: 14.0.3
+      ioredis:
+        specifier: ^6.2.0
+        version: 6.2.0
+      pg:
+        specifier: ^8.23.1
+        version: 8.23.1
+    devDependencies:
+      '@types/better-sqlite3':
+        specifier: ^9.6.0
+        version: 9.6.0
+      '@types/node':
+        specifier: ^20.19.0
+        version: 20.19.43
+      '@types/pg':
+        specifier: ^8.15.0
+        version: 8.23.1
+      tsdown:
+        specifier: ^0.21.8
+        version: 0.21.10(typescript@7.1.2)
+      typescript:
+        specifier: ^7.1.2
+        version: 7.1.2
+
   packages/checkpoint:
     devDependencies:
       '@types/node':
