@@ -1,5 +1,6 @@
 import { beforeAll, describe, expect, it } from "vitest";
 import { committedOf, compileDossiers } from "./checks/dossier.ts";
+import type { Evidence } from "./checks/evidence.ts";
 import { judge } from "./checks/judge.ts";
 import { planFaults } from "./faults/plan-faults.ts";
 import { FEWEST_RUNS } from "./options.ts";
@@ -24,7 +25,7 @@ it(
   "fails when fencing is switched off",
   async () => {
     // A damaged log may never end, and this trial need not wait to see.
-    const trial = { ...SHORT, storage: "sqlite", dispatcher: "in-process", fenced: false, patienceMs: 8000 };
+    const trial = { ...SHORT, storage: "sqlite", dispatcher: "in-process", fenced: false, patienceMs: 6000 };
     expect(broken(await runTrial(trial))).toContain("no stale commit");
   },
   TIMEOUT,
@@ -39,7 +40,7 @@ it("plans the same runs and faults for the same seed, and others for another", (
 });
 
 describe("on SQLite with the in-process dispatcher", () => {
-  let evidence;
+  let evidence: Evidence;
   beforeAll(async () => {
     evidence = await runTrial({ ...SHORT, storage: "sqlite", dispatcher: "in-process" });
   }, TIMEOUT);

@@ -55,6 +55,11 @@ export async function drive(
     }
     await setTimeout(struck < due ? WAITING_PACE_MS : PACE_MS);
   }
-  await Promise.race([Promise.all([...open, striking.then(() => striker.calm())]), givenUp]);
+  await Promise.race([Promise.all(open), givenUp]);
   clearTimeout(patience);
+  // A fault that comes after the last run would count, and test nothing.
+  giveUp.abort();
+  striker.hurry();
+  await striking;
+  await striker.calm();
 }

@@ -71,7 +71,6 @@ export async function runTrial(trial: Trial): Promise<Evidence> {
     await drive({ stories, faults, patienceMs }, { runtime: connection.runtime, ledger, follower }, striker);
 
     await crew.dismiss();
-    await striker.calm();
     follower.catchUp();
     const rows = (await table?.marks(url)) ?? [];
     return await gatherEvidence({ stories, faults, lines: [...follower.lines], rows }, connection);

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { setTimeout } from "node:timers/promises";
 import type { RestartableServer } from "@perdure/test-servers";
 import { LEASE_MS } from "../backends/connect.ts";
@@ -24,12 +25,14 @@ export class Striker {
   readonly #ledger: Ledger;
   readonly #follower: Follower;
   readonly #busy = new Map<number | string, Promise<void>>();
+  readonly #over = new AbortController();
   #serverTurn: Promise<unknown> = Promise.resolve();
 
   constructor(targets: Targets, ledger: Ledger, follower: Follower) {
     this.#targets = targets;
     this.#ledger = ledger;
     this.#follower = follower;
+    setMaxListeners(0, this.#over.signal);
   }
 
   /** Resolves once the fault has struck. The recovery from it goes on. */
@@ -42,6 +45,11 @@ export class Striker {
       this.#ledger.note("broke", { problem: `No recovery from ${JSON.stringify(fault)}: ${error}` }),
     );
     for (const victim of victims) this.#busy.set(victim, recovery);
+  }
+
+  /** Waits no longer for a trap or a takeover, as no run is left to bring one about. */
+  hurry(): void {
+    this.#over.abort();
   }
 
   /** Resolves when every process is up again. */
@@ -93,7 +101,11 @@ export class Striker {
   }
 
   #waitFor(topic: string, since: number): Promise<Line | undefined> {
-    return this.#follower.until(topic, AbortSignal.timeout(LONGEST_WAIT_MS), since).catch(() => undefined);
+    const { signal } = this.#over;
+    return Promise.race([
+      this.#follower.until(topic, signal, since),
+      setTimeout(LONGEST_WAIT_MS, undefined, { signal, ref: false }),
+    ]).catch(() => undefined);
   }
 
   /** A worker that cannot reach its servers as it starts rightly fails, so starts and restarts take turns. */
