@@ -24,7 +24,12 @@ export function* checkSteps({ executions }: Dossier): Generator<string> {
   for (const [step, all] of executions) {
     const [first, second] = all.filter(({ seq }) => seq !== undefined);
     if (second) yield `committed ${step} twice, as ${first?.mark} and ${second.mark}`;
-    if (new Set(all.map(({ lease }) => lease)).size < all.length) yield `ran ${step} twice under one lease`;
+    for (const [index, { lease, seq }] of all.entries()) {
+      // A transaction that has lost its connection begins again, having written nothing.
+      if (step.startsWith("write-") && seq === undefined) continue;
+      if (all.slice(index + 1).some((later) => later.lease === lease))
+        yield `ran ${step} twice under one lease`;
+    }
     if (new Set(all.map(({ key }) => key)).size > 1) yield `ran ${step} under several idempotency keys`;
     for (const { mark, claimedHead } of all)
       if (claimedHead >= (first?.seq ?? Infinity))
