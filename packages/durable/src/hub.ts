@@ -1,5 +1,13 @@
 import type { PostRequest, ReadEntriesRequest, Saver, StoredEntry, ThreadHeader } from "@perdure/checkpoint";
-import { patiently, stateOfSaver, type ThreadAddress } from "@perdure/core/extend";
+import {
+  claimThread,
+  patiently,
+  randomId,
+  type Session,
+  Stopper,
+  stateOfSaver,
+  type ThreadAddress,
+} from "@perdure/core/extend";
 import { Catalog } from "./catalog.ts";
 import { StopNews } from "./client/stop-news.ts";
 import type { Dispatcher, DispatchJob } from "./dispatch/dispatcher.ts";
@@ -33,6 +41,14 @@ export class Hub {
 
   async header(threadId: string): Promise<ThreadHeader | undefined> {
     return (await patiently(() => this.saver.read({ threadId, limit: 0 })))?.header;
+  }
+
+  /** The time so long from now by the saver's clock, which only a claim tells. A thread that has had nothing else leaves no trace. */
+  async timeAfter(ms: number): Promise<number> {
+    const session = (await claimThread(this.address(randomId()), new Stopper())) as Session;
+    const time = session.clock.after(ms);
+    await session.leave(undefined);
+    return time;
   }
 
   entries(request: ReadEntriesRequest): Promise<StoredEntry[]> {

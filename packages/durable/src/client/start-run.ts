@@ -119,7 +119,7 @@ export async function startRun(
     id,
     ...prepared,
     createdAt,
-    notBefore: delayMs ? Math.ceil(createdAt + 1 + delayMs) : undefined,
+    notBefore: delayMs ? await hub.timeAfter(delayMs) : undefined,
   };
   await postOrder(hub, threadId, order, priority);
   return { threadId, id };

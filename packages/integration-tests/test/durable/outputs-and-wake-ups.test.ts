@@ -1,9 +1,10 @@
-import { interrupt } from "@perdure/core";
+import { interrupt, START, StateGraph } from "@perdure/core";
 import { pruneThread } from "@perdure/core/retention";
-import { waitForSignal } from "@perdure/durable";
+import { createLimit, waitForSignal } from "@perdure/durable";
 import { expect, test } from "vitest";
 import { rejection } from "../support/async.ts";
-import { chain, parallel } from "../support/graphs.ts";
+import { chain, parallel, State } from "../support/graphs.ts";
+import { intercept } from "../support/intercept.js";
 import { observe } from "../support/storage.ts";
 import { onEachRuntime } from "./runtimes.ts";
 
@@ -46,6 +47,35 @@ onEachRuntime("a background run", ({ open, client, worker }) => {
     const run = await caller.start("soon", {}, { threadId: "t" });
     await Promise.all([worker({ graphs: { late } }), worker({ graphs: { soon } })]);
     expect(await run.result()).toEqual({ log: ["soon"] });
+  });
+
+  test("counts its delay by the saver's clock, and leaves no trace of having read that", async () => {
+    const HOUR = 3_600_000;
+    const checkpointer = intercept(await open(), async (method, _request, proceed) => {
+      const result = await proceed();
+      return method === "claim" ? { ...result, now: result.now + HOUR } : result;
+    });
+    const caller = await client({ graphs: { a: chain({ a: () => {} }) }, checkpointer });
+    const { wakeAt } = await (await caller.start("a", {}, { delayMs: HOUR })).status();
+    expect(Math.round((Date.parse(wakeAt) - Date.now()) / HOUR)).toBe(2);
+    expect((await checkpointer.list({ limit: 9 })).threads).toHaveLength(1);
+  });
+
+  test("is held to its budget, and its nodes to their limit", async () => {
+    let [inside, most] = [0, 0];
+    const node = async (_state, { charge }) => {
+      most = Math.max(most, ++inside);
+      await charge({ calls: 1 }).then(() => inside--);
+    };
+    const limit = createLimit("one node at a time", { concurrency: 1 });
+    const graph = new StateGraph(State).addNode("a", node, { limit }).addEdge(START, "a").compile();
+    const runtime = await worker({ graphs: { graph } });
+    await Promise.all([1, 2, 3].map(async () => (await runtime.start("graph", {})).result()));
+    expect(most).toBe(1);
+    const poor = await runtime.start("graph", {}, { budget: { calls: 0.5 } });
+    expect(await rejection(poor.result())).toMatchObject({ code: "BUDGET_EXCEEDED" });
+    await poor.retry({ budget: { calls: 1 } });
+    expect(await poor.result()).toEqual({ log: [] });
   });
 
   test("takes a signal that came while it was between two workers", async () => {
