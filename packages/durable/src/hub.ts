@@ -80,7 +80,7 @@ export class Hub {
 
   report(error: unknown, threadId?: string): void {
     try {
-      if (this.settings.onError) this.settings.onError(error, threadId);
+      if (this.settings.onError) Promise.resolve(this.settings.onError(error, threadId)).catch(() => {});
       else
         console.error(
           threadId === undefined

@@ -89,10 +89,11 @@ export function task<Args extends unknown[], Result>(
     retryPolicy: retry,
     cachePolicy,
     limit,
-    undoPrint: undo && registerUndo(name, undo as Undo),
+    undo: undo as Undo | undefined,
     source: body,
     run: (args) => body(...(args as Args)),
   };
+  if (definition.undo) registerUndo(name, definition.undo);
   const keyOf = (args: Args): string | undefined => {
     const made: unknown = key?.(...args);
     if (key === undefined || typeof made === "string") return made as string | undefined;

@@ -4,7 +4,7 @@ import { Cacheable, type Policies, runJob } from "../engine/run-job.ts";
 import { attemptOf, type Runtime } from "../engine/runtime.ts";
 import { quote } from "../errors/wording.ts";
 import type { Timeout } from "../policies/timeout.ts";
-import { commitIntent, noteResult } from "../policies/undo.ts";
+import { commitIntent, noteResult, type Undo } from "../policies/undo.ts";
 import { copyValue } from "../values/copy-value.ts";
 
 /** A function whose calls are recorded. */
@@ -13,8 +13,8 @@ export interface TaskDefinition extends Policies {
   readonly timeout?: Timeout | undefined;
   /** What the cache knows it by. */
   readonly source: unknown;
-  /** What `registerUndo` gave, if it can be undone. */
-  readonly undoPrint?: string | undefined;
+  /** It must have been given to `registerUndo`. */
+  readonly undo?: Undo | undefined;
   run(args: unknown[], runtime: Runtime): unknown;
 }
 
@@ -28,7 +28,7 @@ export function callTask(
   key?: string,
   runtime?: Runtime<unknown, unknown>,
 ): Promise<unknown> {
-  const { name, timeout, undoPrint } = definition;
+  const { name, timeout, undo } = definition;
   const attempt = attemptOf(runtime) ?? requireAttempt(`The task ${quote(name)}`);
   const { announcer } = attempt.graph;
   let cached = false;
@@ -41,7 +41,7 @@ export function callTask(
     async perform(job) {
       announcer?.started(idOf(job), name, args, true);
       try {
-        if (undoPrint !== undefined) await commitIntent(job, undoPrint, args);
+        if (undo) await commitIntent(job, undo, args);
         const result = await runJob(
           job,
           { code: definition.run, input: () => args, identity: [definition.source, () => args] },
@@ -57,7 +57,7 @@ export function callTask(
       }
     },
     onResult(job, result, replayed) {
-      if (undoPrint !== undefined && !replayed) noteResult(job, result);
+      if (undo && !replayed) noteResult(job, result);
       for (const event of announcer?.resultEvents(
         () => idOf(job),
         name,

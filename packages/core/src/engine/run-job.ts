@@ -1,5 +1,5 @@
 import type { UserCode } from "../graph/plan.ts";
-import { withoutTaskIds } from "../log/frame.ts";
+import { journalAt, withoutTaskIds } from "../log/frame.ts";
 import { type CachePolicy, lookUp } from "../policies/cache.ts";
 import { type Limit, takeTurn } from "../policies/limit.ts";
 import type { RetryPolicy } from "../policies/retry.ts";
@@ -68,13 +68,15 @@ async function withCache(job: Job, work: Work, others: Policies, policy: CachePo
   const namespace = [root.program.name ?? "", withoutTaskIds(graph.ns), job.name] as const;
   const slot = await stopper.race(lookUp(cache, namespace, code, policy, args()));
   if (slot.hit) return new Cacheable(slot.hit.value, true);
+  const { recorder } = graph;
+  const address = { task: task.slot, path };
+  const signalsBefore = recorder?.session.signalsTaken;
+  // What it did before it was cut off may have taken a signal, of which nothing need be left in its journal.
+  const unsure = Boolean(recorder?.session.claimed.mail && journalAt(recorder.frame, address)?.calls?.size);
   const result = await runJob(job, work, others);
-  // An answer is used once, so what came of one is never reused.
-  return new Cacheable(
-    result,
-    false,
-    graph.recorder?.hasWaited({ task: task.slot, path }) ? undefined : slot.prepare(result),
-  );
+  // An answer or a signal is used once, so what came of one is never reused.
+  const personal = unsure || recorder?.session.signalsTaken !== signalsBefore || recorder?.hasWaited(address);
+  return new Cacheable(result, false, personal ? undefined : slot.prepare(result));
 }
 
 /** Settles only when the code, and every task and subgraph that it started, has ended or been abandoned. */

@@ -15,39 +15,56 @@ export async function withRetries(
   const { graph, task, path, stopper } = job;
   const recorder = recorderOf(job);
   const clock = recorder?.session.clock;
+  const { run } = graph;
+  const inBackground = recorder?.session.state.run?.start.job !== undefined;
   const entry = journalAt(recorder?.frame, { task: task.slot, path })?.calls?.get(RETRY);
-  const earlier = entry?.state === "open" ? entry : undefined;
-  const firstTime = earlier?.at ?? Date.now();
-  let tries = earlier?.tries ?? 0;
-  let delay = (earlier?.until ?? 0) - (clock?.now ?? 0);
-  let counting = true;
+  let tries = entry?.tries ?? 0;
+  const firstTime = (tries > 0 ? entry?.at : undefined) ?? Date.now();
+  let delay = entry?.state === "open" ? (entry.until ?? 0) - (clock?.now ?? 0) : 0;
+  /** What is left of the entry at the end: the wait and the count, the count alone, or nothing. */
+  let kept: "wait" | "count" | undefined;
+  const haltIfDue = (): void => {
+    const halt =
+      run.root.host && run.drainReason !== undefined
+        ? "drained"
+        : inBackground && delay > LONGEST_WAIT_IN_PLACE_MS
+          ? "paused"
+          : undefined;
+    if (halt === undefined) return;
+    kept = "wait";
+    throw new Halted(halt);
+  };
   task.journal ??= {};
   try {
     for (;;) {
       if (tries > 0) {
-        if (recorder?.session.state.run?.start.job !== undefined && delay > LONGEST_WAIT_IN_PLACE_MS) {
-          counting = false;
-          throw new Halted("paused");
-        }
+        haltIfDue();
         await stopper.wait(Math.max(delay, 0));
         stopper.throwIfStopped();
-        if (graph.run.exhausted) throw graph.run.exhausted;
+        haltIfDue();
+        if (run.exhausted) throw run.exhausted;
       }
       try {
         return await attempt(tries + 1, firstTime);
       } catch (error) {
+        // A background run may stop in every attempt, and would otherwise never use them up.
+        if (
+          run.drainReason !== undefined
+            ? error instanceof Halted || stopper.stopped
+            : error instanceof Halted && inBackground
+        )
+          kept = "count";
         const wait =
           error instanceof Halted || stopper.stopped ? undefined : retryDelay(policy, error, tries + 1);
         if (wait === undefined) throw error;
         [tries, delay] = [tries + 1, wait];
         if (clock === undefined) continue;
         recordIn(job, { id: RETRY, state: "open", tries, at: firstTime, until: clock.after(wait) });
-        await graph.run.commit();
+        await run.commit();
       }
     }
   } finally {
-    // Whoever continues a run that stopped for another reason than a drain gets all the attempts again.
-    if (counting && tries > 0 && recorder && graph.run.drainReason === undefined)
-      recordIn(job, { id: RETRY, state: "retired" });
+    if (tries > 0 && recorder && kept !== "wait")
+      recordIn(job, { id: RETRY, state: "retired", tries: kept ? tries : 0 });
   }
 }

@@ -1,5 +1,6 @@
 import { hash } from "../engine/ids.ts";
 import { idOf, type Job } from "../engine/job.ts";
+import { GraphError } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
 import { FORMAT_VERSION } from "../log/records.ts";
 
@@ -22,11 +23,17 @@ export type Undo = (call: UndoneCall) => unknown;
 /** By the task's name, and then by the code's text, as two tasks may share a name. */
 const known = new Map<string, Map<string, Undo>>();
 
-/** Makes a task's `undo` known to this process, and gives what tells it from others of that name. */
-export function registerUndo(name: string, undo: Undo): string {
-  const print = hash(String(undo)).slice(0, 12);
-  known.set(name, (known.get(name) ?? new Map<string, Undo>()).set(print, undo));
+const prints = new WeakMap<Undo, string>();
+
+function printOf(undo: Undo): string {
+  const print = prints.get(undo) ?? hash(String(undo)).slice(0, 12);
+  prints.set(undo, print);
   return print;
+}
+
+/** Makes a task's `undo` known to this process. */
+export function registerUndo(name: string, undo: Undo): void {
+  known.set(name, (known.get(name) ?? new Map<string, Undo>()).set(printOf(undo), undo));
 }
 
 /** The very code that was recorded, or else the only one of that name, as after a deploy. */
@@ -36,9 +43,17 @@ export function findUndo(name: string, print: string): Undo | undefined {
 }
 
 /** Commits that a call is about to be made, so that it is undone even if nobody learns how it went. */
-export async function commitIntent(job: Job, print: string, args: unknown[]): Promise<void> {
+export async function commitIntent(job: Job, undo: Undo, args: unknown[]): Promise<void> {
   const { run } = job.graph;
   const { name } = job;
+  const print = printOf(undo);
+  if (findUndo(name, print) !== undo) {
+    throw new GraphError(
+      "INVALID_GRAPH",
+      `A later task is also named ${quote(name)}, and its undo has the same text, so that one would be called for this. Give each its own name, and define it once.`,
+      { node: name },
+    );
+  }
   const stored = run.session?.encoder.encodeWhole(
     args,
     `The caller of the task ${quote(name)}`,

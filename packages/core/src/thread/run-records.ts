@@ -10,7 +10,7 @@ import { FORMAT_VERSION, type StartRecord } from "../log/records.ts";
 import { waitsOf } from "../log/waits.ts";
 import { weigh } from "../values/tree.ts";
 import { pendingOf } from "./answers.ts";
-import { PENDING, stageReplaced, stageStop, stopKey } from "./job-entries.ts";
+import { cancelJobKey, PENDING, stageReplaced, stageStop, stopKey } from "./job-entries.ts";
 import type { Session } from "./session.ts";
 import { encodeError, toStoredError } from "./stored-error.ts";
 
@@ -52,7 +52,9 @@ export function startRun(
   const job = host?.job ?? (fresh || status === "done" ? undefined : earlier?.start.job);
   if (fresh) stageReplaced(session);
   else if (job !== undefined) session.stage(stopKey(job));
-  session.header = { status: "running", wakeAt: null, graph: name ?? null, version };
+  // A runtime knows a graph with no name by its key, and must go on knowing the run.
+  const graph = name ?? (job === undefined ? null : session.claimed.graph);
+  session.header = { status: "running", wakeAt: null, graph, version };
   session.write({
     v: FORMAT_VERSION,
     t: "start",
@@ -94,7 +96,7 @@ export function endRun(run: Run, session: Session, stop: Stop, program: Program)
   if (job !== undefined && status !== "drained") {
     followUp = stageStop(session, {
       job,
-      graph: program.name ?? null,
+      graph: program.name ?? session.claimed.graph,
       status,
       at,
       output: status === "done" && isSmall(frame) ? [storedOutput(program, frame)] : undefined,
@@ -112,17 +114,28 @@ export function endRun(run: Run, session: Session, stop: Stop, program: Program)
   return run.finish(session.release());
 }
 
-/** A run whose tasks have been undone cannot go on as if they had not, and new input must wait for the last of them. */
-export function refuseIfUndone({ state }: Session, fresh: boolean): void {
-  if (!state.undone || (fresh && !state.undos?.size)) return;
-  const thread = `Thread ${quote(state.threadId)}`;
-  throw fresh
-    ? new GraphError(
-        "THREAD_BUSY",
-        `${thread} has a run that is being undone. Try again when a worker has finished that.`,
-      )
-    : new GraphError(
-        "RUN_UNDONE",
-        `${thread} has a run that was undone, and so cannot go on. Give it new input.`,
-      );
+/** A run whose tasks have been undone cannot go on as if they had not. */
+export function refuseIfUndone({ state }: Session): void {
+  if (!state.undone) return;
+  throw new GraphError(
+    "RUN_UNDONE",
+    `Thread ${quote(state.threadId)} has a run that was undone, and so cannot go on. Give it new input.`,
+  );
+}
+
+/** New input forgets the calls to undo, so it must wait while a worker has yet to undo any. */
+export async function refuseUntilUndone(session: Session): Promise<void> {
+  const { run, status, undone, threadId } = session.state;
+  const { job, id = "" } = run?.start ?? {};
+  const failedForGood = job !== undefined && status === "failed";
+  if (
+    !undone &&
+    !failedForGood &&
+    (await session.entries({ key: cancelJobKey(job ?? id), limit: 1 })).length === 0
+  )
+    return;
+  throw new GraphError(
+    "THREAD_BUSY",
+    `Thread ${quote(threadId)} has a run that is still to be undone. Try again when a worker has done that, or queue the input with start().`,
+  );
 }

@@ -10,7 +10,7 @@ import { EmptyInputError } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
 import { type Binding, recordAnswers } from "./answers.ts";
 import { refuseChangedSubgraphs } from "./changed-subgraphs.ts";
-import { endRun, noteWorkLeft, refuseIfUndone, startRun } from "./run-records.ts";
+import { endRun, noteWorkLeft, refuseIfUndone, refuseUntilUndone, startRun } from "./run-records.ts";
 import type { Session } from "./session.ts";
 import { forkAt, liveFrame, markAncestors, markFork } from "./time-travel.ts";
 
@@ -47,7 +47,8 @@ export async function serve(
     }
     const recovered = request.kind === "continue" && unfinished && !forking ? earlier?.start : undefined;
     const fresh = request.kind === "input" || (request.kind === "steer" && !frame?.next.length);
-    refuseIfUndone(session, fresh);
+    if (!fresh) refuseIfUndone(session);
+    else if (session.state.undos?.size && !host) await refuseUntilUndone(session);
     // Nobody has called a background run anew, so it goes on as it began.
     const kept = recovered ?? (host && !fresh ? earlier?.start : undefined);
     const { budget, deadline } = (!fresh && earlier?.start.options) || {};

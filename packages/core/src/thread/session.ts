@@ -69,6 +69,7 @@ export class Session {
   mailSeen: number;
   /** Whether a worker has more to do here, so that the run's end leaves the thread due. */
   workLeft = false;
+  signalsTaken = 0;
   /** The mail counter as last heard of. */
   mail: number;
   readonly #lease: ClaimRequest;

@@ -64,7 +64,7 @@ export async function updateThread(
     }
     const { budget, deadline } = session.state.run?.start.options ?? {};
     const run = new Run({ ...invocation, brakes: { ...invocation.brakes, budget, deadline } }, session);
-    refuseIfUndone(session, false);
+    refuseIfUndone(session);
     const { start } = session.state.run ?? {};
     startRun(root, run, session, { after, kept: start?.job === undefined ? undefined : start });
 

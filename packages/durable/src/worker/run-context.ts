@@ -31,11 +31,17 @@ export async function contextFor(
   // The worker decides how a run is stopped and when it commits.
   const { signal: _signal, durability: _durability, ...lasting } = defaults;
   const config = mergeConfigs(lasting, { ...given, context, configurable, store });
-  const read = readContext(program.plan, config);
-  return {
-    config,
-    context: (read instanceof Promise ? await visit.guard("context", () => read) : read).value,
-  };
+  try {
+    const read = readContext(program.plan, config);
+    return {
+      config,
+      context: (read instanceof Promise ? await visit.guard("context", () => read) : read).value,
+    };
+  } catch (error) {
+    visit.session.stopper.throwIfStopped();
+    // Unless the run brought a context of its own, the fault is this worker's, and the run must wait for a better one.
+    throw given.context === undefined ? new LeaveAlone(error) : error;
+  }
 }
 
 function layOver(under: unknown, over: unknown): unknown {

@@ -84,6 +84,7 @@ function takeSignal(
       if (repeated) continue;
       session.stage(takenKey(key), "");
       taker.taken.add(key);
+      session.signalsTaken++;
       return { value };
     }
   };

@@ -37,5 +37,6 @@ export function waitAsTask(
     return wait({ attempt, session, until: until ?? Infinity, note });
   };
   const name = signal === undefined ? "__sleep__" : `__signal__:${signal}`;
-  return callTask({ name, source: undefined, run }, [end]);
+  // With no arguments, waits are matched by their order alone, as their times are often computed anew on replay.
+  return callTask({ name, source: undefined, run }, []);
 }
