@@ -5,10 +5,10 @@ import { subjectOf } from "../engine/task.ts";
 import {
   ANYTHING,
   checkOptions,
-  DURATION,
   isRecord,
   type OptionRules,
   TEXT,
+  TIME_LEFT,
 } from "../errors/check-options.ts";
 import { GraphError } from "../errors/graph-error.ts";
 import { quote } from "../errors/wording.ts";
@@ -58,7 +58,7 @@ const TIMED_OUT = "__timeout__";
 
 const RULES: OptionRules<InterruptOptions> = {
   key: TEXT,
-  timeout: DURATION,
+  timeout: TIME_LEFT,
   onTimeout: ANYTHING,
   responseSchema: [
     (value) => isStandardSchema(value) || isRecord(value),

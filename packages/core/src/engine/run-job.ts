@@ -70,12 +70,12 @@ async function withCache(job: Job, work: Work, others: Policies, policy: CachePo
   if (slot.hit) return new Cacheable(slot.hit.value, true);
   const { recorder } = graph;
   const address = { task: task.slot, path };
-  const signalsBefore = recorder?.session.signalsTaken;
-  // What it did before it was cut off may have taken a signal, of which nothing need be left in its journal.
-  const unsure = Boolean(recorder?.session.claimed.mail && journalAt(recorder.frame, address)?.calls?.size);
+  const usesBefore = recorder?.session.singleUses;
+  // Of code that was cut off, nobody knows whether the calls that it replays were of such a kind.
+  const unsure = Boolean(recorder && journalAt(recorder.frame, address)?.calls?.size);
   const result = await runJob(job, work, others);
-  // An answer or a signal is used once, so what came of one is never reused.
-  const personal = unsure || recorder?.session.signalsTaken !== signalsBefore || recorder?.hasWaited(address);
+  // An answer, a signal, a transaction or an undoable call counts for one run, so what came of one is never reused.
+  const personal = unsure || recorder?.session.singleUses !== usesBefore || recorder?.hasWaited(address);
   return new Cacheable(result, false, personal ? undefined : slot.prepare(result));
 }
 

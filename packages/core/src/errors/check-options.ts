@@ -39,6 +39,12 @@ export const DURATION: OptionRule = [
   "a number of milliseconds, from 0 to 10¹⁴",
 ];
 
+/** What is left of a wait. Computed from the clock, it is below 0 when the code runs again after the wait. */
+export const TIME_LEFT: OptionRule = [
+  (value) => typeof value === "number" && Math.abs(value) <= 1e14,
+  "a number of milliseconds, up to 10¹⁴",
+];
+
 export function oneOf(...values: string[]): OptionRule {
   return [(value) => values.includes(value as string), `one of ${quoteAll(values)}`];
 }

@@ -62,6 +62,7 @@ export async function commitIntent(job: Job, undo: Undo, args: unknown[]): Promi
   );
   // With an entry in its caller's journal, no other call can be given its key.
   job.enrol?.();
+  if (run.session) run.session.singleUses++;
   run.session?.write({ v: FORMAT_VERSION, t: "undo", key: idOf(job), name, print, args: stored });
   await run.commit("sync");
 }

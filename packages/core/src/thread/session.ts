@@ -69,7 +69,8 @@ export class Session {
   mailSeen: number;
   /** Whether a worker has more to do here, so that the run's end leaves the thread due. */
   workLeft = false;
-  signalsTaken = 0;
+  /** How many signals were taken, and undoable or transactional tasks begun. What comes of one may not be cached. */
+  singleUses = 0;
   /** The mail counter as last heard of. */
   mail: number;
   readonly #lease: ClaimRequest;
@@ -175,6 +176,7 @@ export class Session {
   async commitThrough(transact: (seal: () => AppendRequest) => Promise<AppendResult>): Promise<void> {
     while (this.#sending) await this.#sending;
     if (this.#failure) throw this.#failure.error;
+    this.singleUses++;
     let sealed = false;
     const seal = (): AppendRequest => {
       sealed = true;

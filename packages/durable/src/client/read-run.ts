@@ -17,6 +17,7 @@ import {
   orderKey,
   PENDING_ORDER,
   parseEntry,
+  readStop,
   runPrefix,
   type Stop,
   toTree,
@@ -101,7 +102,7 @@ function fromLog(hub: Hub, { threadId, graph }: ThreadHeader, state: ThreadState
 /** The output of a finished run, from the checkpoint at which it ended. */
 export async function readOutput(hub: Hub, { threadId, id, graph }: RunInfo): Promise<unknown> {
   const { program } = hub.catalog.require(graph);
-  const stop = parseEntry<Stop>((await hub.entries({ threadId, key: stopKey(id), limit: 1 }))[0]);
+  const stop = await readStop(id, (query) => hub.entries({ threadId, ...query }));
   for (;;) {
     const header = await hub.header(threadId);
     if (header === undefined || stop === undefined) throw unknownRun(threadId, id);

@@ -1,6 +1,6 @@
 import type { StoredEntry } from "@perdure/checkpoint";
 import type { RunConfig } from "@perdure/core";
-import { Encoder, keyPart, PENDING, type StoredStop, type Tree } from "@perdure/core/extend";
+import { Encoder, keyPart, PENDING, type StoredStop, stopKey, type Tree } from "@perdure/core/extend";
 
 /* What the runtime keeps in a thread's entries. See docs/log-format.md. */
 
@@ -70,9 +70,12 @@ export interface Stop extends StoredStop {
   readonly deliverAt?: number | undefined;
 }
 
-/** Whether the run will not go on by itself, nor wait for anything. */
-export function isFinal(stop: Stop): boolean {
-  return stop.status === "done" || stop.settled === true;
+/** A run's latest stop, through a look at its thread's entries. */
+export async function readStop(
+  job: string,
+  entries: (query: { key: string; limit: number }) => Promise<readonly StoredEntry[]>,
+): Promise<Stop | undefined> {
+  return parseEntry<Stop>((await entries({ key: stopKey(job), limit: 1 }))[0]);
 }
 
 export function parseEntry<Value>(entry: StoredEntry): Value;

@@ -8,7 +8,6 @@ import {
   Stopper,
   stageStop,
   startRun,
-  stopKey,
   toInvocation,
 } from "@perdure/core/extend";
 import { currentRunId } from "../client/read-run.ts";
@@ -18,7 +17,7 @@ import {
   PENDING_CANCEL,
   PENDING_ORDER,
   parseEntry,
-  type Stop as StoredStop,
+  readStop,
 } from "../storage/entries.ts";
 import { readOrder, stageOrder } from "../storage/orders.ts";
 import { LeaveAlone, type Visit } from "./visit.ts";
@@ -78,7 +77,7 @@ export async function obeyCancels(visit: Visit): Promise<boolean> {
   if (state.status === "aborted" && state.run?.start.job !== undefined) return false;
   // A run that has failed for good stays failed.
   if (state.status === "failed") {
-    const stop = parseEntry<StoredStop>((await session.entries({ key: stopKey(ofCurrent), limit: 1 }))[0]);
+    const stop = await readStop(ofCurrent, (query) => session.entries(query));
     if (state.undone || stop?.settled) return false;
   }
   await endCurrentRun(visit, { status: "aborted", failure: { error: cancelled(ofCurrent) } });

@@ -3,7 +3,7 @@ import { cancelJobKey, decode, PENDING_STOP, retryDelay, stopKey } from "@perdur
 import { withOutput } from "../client/read-run.ts";
 import { toRunInfo } from "../client/run-info.ts";
 import type { Hooks } from "../options.ts";
-import { idFromKey, PENDING_ACK, parseEntry, type Stop } from "../storage/entries.ts";
+import { idFromKey, PENDING_ACK, parseEntry, readStop, type Stop } from "../storage/entries.ts";
 import { readOrder } from "../storage/orders.ts";
 import { undoCalls } from "./undo-calls.ts";
 import type { Visit } from "./visit.ts";
@@ -88,7 +88,7 @@ async function settle(
     visit.hasNews ||= stop.deliveries === undefined;
     return stop;
   }
-  const latest = parseEntry<Stop>((await session.entries({ key: stopKey(job), limit: 1 }))[0]);
+  const latest = await readStop(job, (query) => session.entries(query));
   // Somebody has continued the run since.
   if (latest?.seq !== stop.seq) return void inbox.remove(key);
   if (session.state.run?.start.job !== job) return save({ ...stop, retryAt: undefined, settled: true });
@@ -126,9 +126,7 @@ async function callHook(visit: Visit, key: string, stop: Stop, deliver: Deliver)
   visit.afterCommit.push(() =>
     deliver(threadId, async () => {
       const whole =
-        stop.status === "done"
-          ? parseEntry<Stop>((await hub.entries({ threadId, key: stopKey(job), limit: 1 }))[0])
-          : stop;
+        stop.status === "done" ? await readStop(job, (query) => hub.entries({ threadId, ...query })) : stop;
       await hook({
         ...(await withOutput(hub, toRunInfo(threadId, order, whole ?? stop))),
         eventId: await idFromKey(threadId, key),

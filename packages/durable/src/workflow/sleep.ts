@@ -1,12 +1,12 @@
-import { checkOptions, DURATION, type OptionRule, requireAttempt } from "@perdure/core/extend";
+import { checkOptions, type OptionRule, requireAttempt, TIME_LEFT } from "@perdure/core/extend";
 import { waitAsTask } from "./waiting.ts";
 
 /** Giving the thread up and taking it again is not worth it for less. */
 const LONGEST_IN_PLACE_MS = 1000;
 
 const TIME: OptionRule = [
-  (value) => (value instanceof Date ? !Number.isNaN(value.getTime()) : DURATION[0](value)),
-  `a Date, or ${DURATION[1]}`,
+  (value) => (value instanceof Date ? !Number.isNaN(value.getTime()) : TIME_LEFT[0](value)),
+  `a Date, or ${TIME_LEFT[1]}`,
 ];
 
 /**

@@ -2,12 +2,12 @@ import type { StoredEntry } from "@perdure/checkpoint";
 import {
   ANYTHING,
   checkOptions,
-  DURATION,
   decode,
   type OptionRule,
   type OptionRules,
   requireAttempt,
   type Session,
+  TIME_LEFT,
 } from "@perdure/core/extend";
 import { signalPrefix, takenKey } from "../storage/entries.ts";
 import { waitAsTask } from "./waiting.ts";
@@ -25,7 +25,7 @@ export const SIGNAL_NAME: OptionRule = [
   "a string of 1 to 256 characters",
 ];
 
-const RULES: OptionRules<SignalWaitOptions> = { timeout: DURATION, onTimeout: ANYTHING };
+const RULES: OptionRules<SignalWaitOptions> = { timeout: TIME_LEFT, onTimeout: ANYTHING };
 
 /** For each tenure of a thread: the last look for a signal, and the keys that have been taken, which may not be committed yet. */
 const takers = new WeakMap<Session, { last: Promise<unknown>; readonly taken: Set<string> }>();
@@ -35,6 +35,10 @@ const takers = new WeakMap<Session, { last: Promise<unknown>; readonly taken: Se
  * Each signal is taken by one call. `Value` is the caller's word for what was sent, and is not checked.
  */
 export function waitForSignal<Value = unknown>(name: string): Promise<Value>;
+export function waitForSignal<Value = unknown, Fallback = Value>(
+  name: string,
+  options: SignalWaitOptions<Fallback> & { readonly onTimeout: Fallback },
+): Promise<Value | Fallback>;
 export function waitForSignal<Value = unknown, Fallback = undefined>(
   name: string,
   options: SignalWaitOptions<Fallback>,
@@ -84,7 +88,7 @@ function takeSignal(
       if (repeated) continue;
       session.stage(takenKey(key), "");
       taker.taken.add(key);
-      session.signalsTaken++;
+      session.singleUses++;
       return { value };
     }
   };

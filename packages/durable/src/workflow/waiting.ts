@@ -36,7 +36,8 @@ export function waitAsTask(
     const note = (): void => void (noted || attempt.record({ id: WAIT, state: "open", until, signal }));
     return wait({ attempt, session, until: until ?? Infinity, note });
   };
-  const name = signal === undefined ? "__sleep__" : `__signal__:${signal}`;
+  const sleeping = end instanceof Date ? "__sleep_until__" : "__sleep__";
+  const name = signal === undefined ? sleeping : `__signal__:${signal}`;
   // With no arguments, waits are matched by their order alone, as their times are often computed anew on replay.
   return callTask({ name, source: undefined, run }, []);
 }

@@ -80,6 +80,47 @@ onOneRuntime("a background run", ({ open, client, worker, errors }) => {
     expect(await run.status()).toMatchObject({ status: "done" });
   });
 
+  test.each([
+    ["sleep", (left) => sleep(left)],
+    ["waitForSignal", (timeout) => waitForSignal("go", { timeout })],
+    ["interrupt", (timeout) => interrupt("?", { timeout, onTimeout: undefined })],
+  ])("wakes from a %s whose time has become negative", async (_name, wait) => {
+    let left = 5000;
+    const runtime = await worker({ graphs: { flow: entrypoint("flow", () => wait(left)) } });
+    const run = await runtime.start("flow", 0);
+    await runtime.idle();
+    left = -8;
+    skip(6000);
+    await eventually(async () => (await run.status()).status).toBe("done");
+  });
+
+  test("does not take a skipped sleep until a date for the sleep after it", async () => {
+    let runs = 0;
+    const flow = entrypoint("flow", async () => {
+      if (runs++ === 0) await sleep(new Date(Date.now() + 5000));
+      await sleep(86_400_000);
+    });
+    const runtime = await worker({ graphs: { flow } });
+    const run = await runtime.start("flow", 0);
+    await runtime.idle();
+    skip(6000);
+    await runtime.idle();
+    expect([runs, (await run.status()).status]).toEqual([2, "sleeping"]);
+  });
+
+  test("caches nothing that came of a call that may be undone", async () => {
+    let bookings = 0;
+    const book = task({ name: "book a room", undo: () => {} }, () => `booking ${++bookings}`);
+    const graph = oneNode(
+      async () => ({ log: [await book()] }),
+      { cachePolicy: true },
+      { cache: new InMemoryCache() },
+    );
+    const runtime = await worker({ graphs: { graph } });
+    for (const booking of ["booking 1", "booking 2"])
+      expect(await (await runtime.start("graph", {})).result()).toEqual({ log: [booking] });
+  });
+
   test("that was cancelled is undone before plain input may replace it", async () => {
     const undo = vi.fn();
     const book = task({ name: "book a seat", undo }, () => "seat");

@@ -223,7 +223,7 @@ onOneRuntime("a wait of a day", ({ open, client, worker }) => {
   test("refuses bad times and names, and a graph with no saver", async () => {
     const runtime = await client({ graphs: {} });
     for (const call of [
-      () => sleep(-1),
+      () => sleep(Number.NaN),
       () => sleep("1d"),
       () => sleep(new Date(Number.NaN)),
       () => waitForSignal(""),
