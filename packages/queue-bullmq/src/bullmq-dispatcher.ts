@@ -37,9 +37,9 @@ export class BullMQDispatcher implements Dispatcher {
 
   /** While the queue is down, jobs are dropped, and at most one call rejects. */
   async dispatch(job: DispatchJob): Promise<void> {
-    if (job.swept && job.graph === null && this.#intakes.size > 0) {
-      // The sweeping worker does not know the thread's graph. Through the queue that all share, this job would reach
-      // one that does, ahead of that graph's priorities and rate limit.
+    if (job.swept && (job.abandoned || job.graph === null) && this.#intakes.size > 0) {
+      // A takeover must not wait behind a backlog. And if the sweeping worker does not know the thread's graph, the queue
+      // that all share would take this job to one that does, ahead of that graph's priorities and rate limit.
       for (const intake of this.#intakes) void intake.look(job.threadId);
       return;
     }

@@ -34,7 +34,7 @@ IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = ${schemaText}) THEN
   CREATE SCHEMA ${schema};
 END IF;
 IF NOT EXISTS (SELECT FROM pg_tables WHERE schemaname = ${schemaText} AND tablename = 'perdure_schema') THEN
-  CREATE TABLE ${schema}.perdure_schema (part text PRIMARY KEY, version integer NOT NULL);
+  CREATE TABLE ${schema}.perdure_schema (part varchar(63) PRIMARY KEY, version integer NOT NULL);
 END IF;
 ${steps.join("\n")}
 END`)};\n`;

@@ -7,6 +7,8 @@ export interface DispatchJob {
   readonly priority?: number | undefined;
   /** A worker's sweep found it due. Every worker sweeps, so it may well have been dispatched already. */
   readonly swept?: boolean | undefined;
+  /** The sweep found its lease lapsed. It should go ahead of any backlog, or a takeover would have no bound. */
+  readonly abandoned?: boolean | undefined;
 }
 
 /** A worker, as its dispatcher sees it. */

@@ -10,6 +10,8 @@ const MOST_WAITING = 20_000;
 export class InProcessDispatcher implements Dispatcher {
   readonly #saver: Saver;
   readonly #waiting = new Set<string>();
+  /** These go first. */
+  readonly #abandoned = new Set<string>();
   #consumer: Consumer | undefined;
   #running = 0;
 
@@ -17,21 +19,22 @@ export class InProcessDispatcher implements Dispatcher {
     this.#saver = saver;
   }
 
-  async dispatch({ threadId, graph, swept }: DispatchJob): Promise<void> {
+  async dispatch({ threadId, graph, swept, abandoned }: DispatchJob): Promise<void> {
     const takenAtOnce = this.#hasRoom && this.#knows(graph);
-    if (this.#knows(graph)) this.#add(threadId);
+    if (this.#knows(graph)) this.#add(threadId, abandoned ? this.#abandoned : this.#waiting);
     if (!takenAtOnce && !swept) await this.#saver.publish(CHANNEL, JSON.stringify([threadId, graph]));
   }
 
   async consume(consumer: Consumer): Promise<() => Promise<void>> {
     const unsubscribe = await this.#saver.subscribe(CHANNEL, (message) => {
       const [threadId, graph]: [string, string | null] = JSON.parse(message);
-      if (this.#hasRoom && this.#knows(graph)) this.#add(threadId);
+      if (this.#hasRoom && this.#knows(graph)) this.#add(threadId, this.#waiting);
     });
     this.#consumer = consumer;
     return () => {
       this.#consumer = undefined;
       this.#waiting.clear();
+      this.#abandoned.clear();
       return unsubscribe();
     };
   }
@@ -47,20 +50,22 @@ export class InProcessDispatcher implements Dispatcher {
     return this.#consumer !== undefined && (graph === null || this.#consumer.graphs.includes(graph));
   }
 
-  #add(threadId: string): void {
-    if (this.#waiting.size < MOST_WAITING) this.#waiting.add(threadId);
+  #add(threadId: string, line: Set<string>): void {
+    if (line.size < MOST_WAITING) line.add(threadId);
     this.#fill();
   }
 
   #fill(): void {
-    for (const threadId of this.#waiting) {
-      if (!this.#hasRoom) return;
-      this.#waiting.delete(threadId);
-      this.#running++;
-      void this.#consumer?.handle(threadId).then(() => {
-        this.#running--;
-        this.#fill();
-      });
+    for (const line of [this.#abandoned, this.#waiting]) {
+      for (const threadId of line) {
+        if (!this.#hasRoom) return;
+        line.delete(threadId);
+        this.#running++;
+        void this.#consumer?.handle(threadId).then(() => {
+          this.#running--;
+          this.#fill();
+        });
+      }
     }
   }
 }

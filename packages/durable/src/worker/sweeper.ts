@@ -60,7 +60,8 @@ export class Sweeper {
         // Once a run has ended, what is due may be the next in the queue, which may be for another graph.
         if (!known && !ENDS.includes(status) && !(status === "new" && graph === null)) continue;
         if (this.#isBusy(threadId) || this.#leftAlone.get(threadId)?.[0] === stampOf(header)) continue;
-        this.#hub.dispatch({ threadId, graph: known ? graph : null, swept: true });
+        const abandoned = header.leaseExpiresAt !== null;
+        this.#hub.dispatch({ threadId, graph: known ? graph : null, swept: true, abandoned });
         found++;
       }
       ({ cursor } = page);

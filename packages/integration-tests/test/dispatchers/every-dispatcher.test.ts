@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import { interrupt } from "@perdure/core";
 import { InProcessDispatcher, sleep, waitForSignal } from "@perdure/durable";
 import { entrypoint, task } from "@perdure/functional";
@@ -185,6 +186,24 @@ describe.each([{ name: "the in-process dispatcher", url: () => undefined }, ...q
         expect(await run.result()).toEqual(["in the child", "in the parent"]);
       },
     );
+
+    test("a takeover goes ahead of a backlog", async () => {
+      const [first, second] = ["first", "second"].map((name) => task(name, () => null));
+      let begun = 0;
+      const { client, worker, child } = await fleetOf(async (input) => {
+        if (input === "backlog") return setTimeout(100, begun++);
+        await first();
+        await second();
+        return begun;
+      });
+      const [doomed, caller] = [await child({ leaseMs: 1000, pollMs: 100 }), await client()];
+      const run = await caller.start("flow", {});
+      await doomed.held;
+      await doomed.kill();
+      await startAll(caller, Array(100).fill("backlog"));
+      await worker({ concurrency: 1 });
+      expect(await run.result()).toBeLessThan(100);
+    });
 
     test("stop() hands a run over with no sweep, and long before its lease would end", async () => {
       const step = hold();
