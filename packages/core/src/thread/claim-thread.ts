@@ -9,12 +9,14 @@ import { StoreClock } from "./store-clock.ts";
 /** Takes the thread's lease and loads it, or gives its header if someone else has it. */
 export async function claimThread(thread: ThreadAddress, stopper: Stopper): Promise<Session | ThreadHeader> {
   const { shared, threadId, leaseMs } = thread;
+  // A run of this very process is alive, however long its node has blocked the event loop. Its renewal must be
+  // through before the claim is sent, as a saver with several connections keeps no order.
+  const holder = shared.sessions.get(threadId);
+  if (holder) await stopper.race(holder.thread.keeper.renew());
   const cached = shared.cache.take(threadId);
   const known = cached && { generation: cached.generation, head: cached.head };
   const lease: ClaimRequest = { threadId, token: randomId(), leaseMs, known };
   const { saver } = shared;
-  // A run of this very process is alive, however long its node has blocked the event loop. Renewals go first.
-  void shared.sessions.get(threadId)?.thread.keeper.renew();
   let askedAt = 0;
   const claiming = patiently(() => {
     askedAt = performance.now();

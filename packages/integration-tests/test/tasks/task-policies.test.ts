@@ -60,7 +60,9 @@ withAndWithoutSaver("a timeout", (open) => {
     );
     const result = workflow(open, () => slow()).invoke({});
     await stuck.reached;
-    await vi.advanceTimersByTimeAsync(110);
+    await vi.advanceTimersByTimeAsync(100);
+    // The wait before the retry begins when the failure has been committed. This moves the clock on meanwhile.
+    await vi.waitFor(() => expect(slow.runs).toHaveLength(2), { timeout: 5000 });
     expect(await result).toBe("retried");
   });
 
