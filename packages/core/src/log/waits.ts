@@ -39,6 +39,8 @@ export function waitsOf({ frame, run }: ThreadState): Waits {
     if (child) visitFrame(child);
   };
   if (frame) visitFrame(frame);
+  // A breakpoint after a graph's last step leaves no task to show for it.
+  if (waits.wakeAt === undefined && waits.signals.size === 0) waits.onPerson = true;
   if (run?.start.job !== undefined || !waits.onPerson) wakeBy(run?.start.options.deadline);
   return waits;
 }

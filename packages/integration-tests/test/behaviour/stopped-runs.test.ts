@@ -21,6 +21,12 @@ onEachSaver("a run that was stopped from outside", (open) => {
     expect(await graph.invoke({}, thread)).toEqual({ log: ["recent"] });
   });
 
+  test("at a breakpoint after its last node takes new input", async () => {
+    const graph = chain({ last: logs("last") }, { checkpointer: await open(), interruptAfter: ["last"] });
+    await graph.invoke({}, thread);
+    expect(await graph.invoke({}, thread)).toMatchObject({ log: ["last", "last"] });
+  });
+
   test("does not hold new input up if it pauses when it is finished for it", async () => {
     await crashInOld();
     const old = ({ value }) => ({ log: [value ?? interrupt("?")] });
