@@ -9,14 +9,15 @@ import { StoreClock } from "./store-clock.ts";
 /** Takes the thread's lease and loads it, or gives its header if someone else has it. */
 export async function claimThread(thread: ThreadAddress, stopper: Stopper): Promise<Session | ThreadHeader> {
   const { shared, threadId, leaseMs } = thread;
-  // A run of this very process is alive, however long its node has blocked the event loop. Its renewal must be
-  // through before the claim is sent, as a saver with several connections keeps no order.
-  const holder = shared.sessions.get(threadId);
-  if (holder) await stopper.race(holder.thread.keeper.renew());
+  const { saver, sessions } = shared;
+  // A run of this very process is alive, though its lease lapses if its node blocks the event loop. A claim could win then.
+  if (sessions.has(threadId)) {
+    const found = await stopper.race(patiently(() => saver.read({ threadId, limit: 0 }), stopper));
+    if (found && sessions.has(threadId)) return found.header;
+  }
   const cached = shared.cache.take(threadId);
   const known = cached && { generation: cached.generation, head: cached.head };
   const lease: ClaimRequest = { threadId, token: randomId(), leaseMs, known };
-  const { saver } = shared;
   let askedAt = 0;
   const claiming = patiently(() => {
     askedAt = performance.now();

@@ -4,7 +4,7 @@ import { collect, hold, rejection } from "../support/async.ts";
 import { chain, logs, onThread, resume, thread } from "../support/graphs.ts";
 import { intercept } from "../support/intercept.js";
 import { onEachSaver } from "../support/savers.ts";
-import { headerOf, observe, SHORT_LEASE_MS } from "../support/storage.ts";
+import { findsTaken, headerOf, observe, SHORT_LEASE_MS } from "../support/storage.ts";
 
 /** Logs the input's `value`. The input "first" waits at `busy`, and then does `next`. */
 function desk(checkpointer, busy, next = () => "first", options = {}) {
@@ -42,9 +42,9 @@ onEachSaver("a busy thread", (open) => {
 
   test("an input is not overtaken while the saver's reply to it is under way", async () => {
     const [busy, reply] = [hold(), hold()];
-    const saver = intercept(await open(), async (method, _request, proceed) => {
+    const saver = intercept(await open(), async (method, request, proceed) => {
       const result = await proceed();
-      if (method === "claim" && !result.claimed) await reply.wait();
+      if (findsTaken(method, request, result)) await reply.wait();
       return result;
     });
     const graph = desk(saver, busy);

@@ -50,14 +50,20 @@ export async function rewriteRecord(saver, seq, data, threadId = THREAD_ID) {
   await saver.release({ ...lease, mailSeen: mail });
 }
 
-/** Wraps a saver to list its answered `calls`. `turnedAway()` resolves when a claim next finds the thread taken. */
+/** Whether a saver's answer says that the thread is taken. A process that holds it itself only reads its header. */
+export function findsTaken(method, request, result) {
+  if (method === "claim") return !result.claimed;
+  return method === "read" && request.limit === 0 && Boolean(result?.header.leaseExpiresAt);
+}
+
+/** Wraps a saver to list its answered `calls`. `turnedAway()` resolves when a call next finds the thread taken. */
 export function observe(inner) {
   const calls = [];
   let busy = gate();
   const saver = intercept(inner, async (method, request, proceed) => {
     const result = await proceed();
     calls.push({ method, request, result });
-    if (method === "claim" && !result.claimed) {
+    if (findsTaken(method, request, result)) {
       busy.open();
       busy = gate();
     }
